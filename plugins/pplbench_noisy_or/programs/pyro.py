@@ -11,32 +11,27 @@ import pyro.distributions as dist
 import torch
 
 from pplbench.worker import Data, Values
+from pplbench_noisy_or.programs.linked import prepare
+
+__all__ = ["jit", "model", "prepare", "variables"]
 
 jit = True
 
 _TEMPERATURE = 0.1
 
 
-def prepare(data: Data) -> Data:
-    return {"word_count": data["word_count"].astype(float)}
-
-
 def model(data: Data) -> None:
+    topics, count = data["num_topics"], data["word_count"]
     # Topics depend on each other, so the site is masked and their prior is a factor.
-    free = dist.Logistic(0.0, 1.0).expand([data["num_topics"]]).to_event(1)
+    free = dist.Logistic(0.0, 1.0).expand([topics]).to_event(1)
     score = pyro.sample("score", free.mask(False))
-    topics = torch.sigmoid(score / _TEMPERATURE)
-    pyro.factor("prior", dist.Logistic(_logits("topic", topics, data), 1.0).log_prob(score).sum())
-    words = dist.Binomial(data["n"], logits=_logits("word", topics, data))
-    pyro.sample("word_count", words.to_event(1), obs=data["word_count"])
+    edges = data["weight"] * torch.sigmoid(score / _TEMPERATURE).index_select(0, data["parent"])
+    drive = data["leak"].index_add(0, data["child"], edges)
+    log_on = torch.log(-torch.expm1(-drive))
+    pyro.factor("prior", dist.Logistic((drive + log_on)[:topics], 1.0).log_prob(score).sum())
+    # `dist.Binomial` would work out its constant, three log-gammas a word, at every step.
+    pyro.factor("words", count @ log_on[topics:] - (data["n"] - count) @ drive[topics:])
 
 
 def variables(draws: Values, data: Data) -> Values:
     return {"active": np.insert((draws["score"] > 0).astype(np.int8), 0, 1, axis=1)}
-
-
-def _logits(kind: str, topics: torch.Tensor, data: Data) -> torch.Tensor:
-    """The log odds that each topic or word is on, from the edges alone."""
-    edges = data[f"{kind}_weight"] * topics.index_select(0, data[f"{kind}_parent"])
-    weight = data[f"{kind}_leak"].index_add(0, data[f"{kind}_child"], edges)
-    return weight + torch.log(-torch.expm1(-weight))
