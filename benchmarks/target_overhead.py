@@ -100,7 +100,8 @@ def measure(name: str, table: Path, rounds: int, scratch: Path) -> dict[str, flo
     program = resolve_name(f"pplbench_logistic_regression.programs.{name}")
     posterior = resolve_name(str(ppl.target))(program, data, settings)
     points = list(np.random.default_rng(0).normal(0, 0.2, (CALLS, posterior.dim)))
-    calls = [BARE[name](program, data), Target(posterior, points[0]).log_density_and_gradient]
+    prepared = {**data, **program.prepare(data)} if hasattr(program, "prepare") else data
+    calls = [BARE[name](program, prepared), Target(posterior, points[0]).log_density_and_gradient]
     for x in points:
         bare, ours = (np.append(*call(x)) for call in calls)
         np.testing.assert_allclose(ours, bare, rtol=1e-6, atol=1e-8)

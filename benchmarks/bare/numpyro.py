@@ -22,12 +22,12 @@ def main() -> None:
     data = np.load(sys.argv[1])
     num_warmup, num_draws, *seeds = map(int, sys.argv[2:])
 
-    def model(x: jax.Array, y: jax.Array) -> None:
+    def model(columns: jax.Array, y: jax.Array) -> None:
         alpha = numpyro.sample("alpha", dist.Normal(0.0, float(data["alpha_scale"])))
         with numpyro.plate("feature", int(data["k"])):
             prior = dist.Normal(float(data["beta_loc"]), float(data["beta_scale"]))
             beta = numpyro.sample("beta", prior)
-        numpyro.sample("Y", dist.Bernoulli(logits=alpha + x @ beta), obs=y)
+        numpyro.sample("Y", dist.Bernoulli(logits=alpha + beta @ columns), obs=y)
 
     def run(key: jax.Array, *arrays: jax.Array) -> dict[str, jax.Array]:
         kernel = NUTS(model)
@@ -39,7 +39,7 @@ def main() -> None:
         state = kernel.init(key, num_warmup, None, arrays, {})
         return jax.lax.scan(step, state, length=num_warmup + num_draws)[1]
 
-    arrays = jax.device_put((data["X"], data["Y"]))
+    arrays = jax.device_put((np.ascontiguousarray(data["X"].T), data["Y"]))
     keys = [jax.random.key(seed) for seed in seeds]
     compiled = jax.jit(run).lower(keys[0], *arrays).compile()
     started = time.perf_counter()

@@ -15,11 +15,11 @@ def main() -> None:
     data = np.load(sys.argv[1])
     num_warmup, num_draws, *seeds = map(int, sys.argv[2:])
     with pm.Model() as model:
-        x, y = pm.Data("X", data["X"]), pm.Data("Y", data["Y"])
+        columns, y = pm.Data("columns", np.ascontiguousarray(data["X"].T)), pm.Data("Y", data["Y"])
         alpha = pm.Normal("alpha", 0, float(data["alpha_scale"]))
         loc, scale = float(data["beta_loc"]), float(data["beta_scale"])
         beta = pm.Normal("beta", loc, scale, shape=int(data["k"]))
-        pm.Potential("observed", -pm.math.log1pexp((1 - 2 * y) * (alpha + x @ beta)))
+        pm.Potential("observed", -pm.math.log1pexp((1 - 2 * y) * (alpha + beta @ columns)))
     infer_s, last_alpha = 0.0, []
     for seed in seeds:
         (rng,) = np.random.default_rng(seed).spawn(1)

@@ -20,7 +20,7 @@ def model(data: dict[str, torch.Tensor]) -> None:
     alpha = pyro.sample("alpha", dist.Normal(0.0, data["alpha_scale"]))
     weights = dist.Normal(data["beta_loc"], data["beta_scale"]).expand(data["X"].shape[1:])
     logits = torch.addmv(alpha, data["X"], pyro.sample("beta", weights.to_event(1)))
-    pyro.sample("Y", dist.Bernoulli(logits=logits).to_event(1), obs=data["Y"])
+    pyro.factor("Y", torch.nn.functional.logsigmoid(data["sign"] * logits).sum())
 
 
 def main() -> None:
@@ -29,6 +29,7 @@ def main() -> None:
     pyro.enable_validation(False)
     arrays = np.load(sys.argv[1])
     data = {name: torch.tensor(np.array(arrays[name], float, order="C")) for name in arrays}
+    data["sign"] = 2 * data["Y"] - 1
     num_warmup, num_draws, *seeds = map(int, sys.argv[2:])
     point, potential, _, _ = initialize_model(
         model, (data,), jit_compile=True, skip_jit_warnings=True

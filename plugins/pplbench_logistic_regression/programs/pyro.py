@@ -7,11 +7,11 @@ import torch
 from pplbench.worker import Data
 
 jit = True
-rows = ("X", "Y")
+rows = ("X", "sign")
 
 
 def prepare(data: Data) -> Data:
-    return {"Y": data["Y"].astype(float)}  # Bernoulli scores floats.
+    return {"sign": 2.0 * data["Y"] - 1}
 
 
 def model(data: Data) -> None:
@@ -20,4 +20,5 @@ def model(data: Data) -> None:
     weights = dist.Normal(data["beta_loc"], data["beta_scale"]).expand([data["k"]])
     beta = pyro.sample("beta", weights.to_event(1))
     logits = torch.addmv(alpha, data["X"], beta)
-    pyro.sample("Y", dist.Bernoulli(logits=logits).to_event(1), obs=data["Y"])
+    # A gradient takes a fifth less time than through `dist.Bernoulli`.
+    pyro.factor("Y", torch.nn.functional.logsigmoid(data["sign"] * logits).sum())
