@@ -9,6 +9,7 @@ import xarray as xr
 from scipy.special import expit
 
 from pplbench import Design, Model, Problem, Variable, read_design, require_room
+from pplbench_logistic_regression.bernoulli import log_probability, probability_sums
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,18 @@ class LogisticRegression(Model):
         return Problem(self._described(train), self._described(test), notes=design.notes)
 
     def log_likelihood(self, draws: xr.Dataset, data: xr.Dataset) -> xr.DataArray:
-        beta = draws.variables["beta"].transpose("draw", "feature").values
-        weights = np.column_stack([draws.variables["alpha"].values, beta])
-        return xr.DataArray(_log_bernoulli(weights, data), dims=("draw", "item"))
+        against = _weights(draws) @ _signed_design(data)
+        return xr.DataArray(log_probability(against), dims=("draw", "item"))
+
+    def likelihood_sums(
+        self, draws: xr.Dataset, data: xr.Dataset
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        return probability_sums(_weights(draws), _signed_design(data))
 
     def log_joint(self, values: Mapping[str, np.ndarray], data: xr.Dataset) -> float:
         alpha, beta = values["alpha"], values["beta"]
         return float(
-            _log_bernoulli(np.append(alpha, beta), data).sum()
+            log_probability(np.append(alpha, beta) @ _signed_design(data)).sum()
             - 0.5 * (alpha / self.alpha_scale) ** 2
             - 0.5 * (((beta - self.beta_loc) / self.beta_scale) ** 2).sum()
         )
@@ -70,23 +75,13 @@ class LogisticRegression(Model):
         )
 
 
-def _log_bernoulli(weights: np.ndarray, data: xr.Dataset) -> np.ndarray:
-    """Each row's log probability. `weights` holds the intercept first, along its last axis."""
+def _weights(draws: xr.Dataset) -> np.ndarray:
+    beta = draws.variables["beta"].transpose("draw", "feature").values
+    return np.column_stack([draws.variables["alpha"].values, beta])
+
+
+def _signed_design(data: xr.Dataset) -> np.ndarray:
+    """Times the weights, intercept first, it gives the log odds against each row's outcome."""
     x = data.variables["X"].transpose("feature", "item").values
     sign = 1.0 - 2.0 * data.variables["Y"].values
-    result = _softplus(weights @ np.vstack([sign, x * sign]))
-    return np.negative(result, out=result)
-
-
-def _softplus(t: np.ndarray) -> np.ndarray:
-    """log (1 + exp(t)), overwriting `t`.
-
-    Most logits of generated data are huge, and exp and log1p are up to ten times slower where they
-    underflow. So terms are raised to 1e-20, unless a draw has none large enough to hide that.
-    """
-    peaks = t.max(axis=-1, initial=-np.inf)
-    if not ((peaks > -10) & (peaks < 700)).all():
-        with np.errstate(invalid="ignore"):
-            return np.logaddexp(0, t, out=t)
-    t.clip(-46, 700, out=t)
-    return np.log1p(np.exp(t, out=t), out=t)
+    return np.vstack([sign, x * sign])

@@ -13,6 +13,9 @@ _BLOCK_ROWS = 2**12
 # Sums of densities below this have lost precision to underflow.
 _SMALLEST_SAFE_SUM = 1e-200
 
+Sums = tuple[np.ndarray, np.ndarray]
+"""As `Model.likelihood_sums` gives them."""
+
 
 @dataclass(frozen=True)
 class Score:
@@ -46,12 +49,10 @@ def score(model: Model, draws: xr.Dataset, data: xr.Dataset) -> Score:
     totals = np.zeros(draws.sizes["draw"])
     pointwise = []
     for rows in _row_blocks(model, data):
-        log_sum: np.ndarray | float = -np.inf
-        for start, block in _draw_blocks(model, draws, rows):
-            with np.errstate(invalid="ignore"):
-                totals[start : start + len(block)] += block.sum(axis=1)
-                log_sum = np.logaddexp(log_sum, _log_sum_exp(block))
-        pointwise.append(log_sum - np.log(totals.size))
+        by_draw, by_unit = _own_sums(model, draws, rows) or _sums(model, draws, rows)
+        with np.errstate(invalid="ignore"):
+            totals += by_draw
+        pointwise.append(by_unit - np.log(totals.size))
     return Score(totals.reshape(leading), np.concatenate(pointwise))
 
 
@@ -92,10 +93,27 @@ def _row_blocks(model: Model, data: xr.Dataset) -> Iterator[xr.Dataset]:
         yield data.isel({dim: slice(start, start + _BLOCK_ROWS)})
 
 
-def _draw_blocks(
-    model: Model, draws: xr.Dataset, data: xr.Dataset
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Each block's first draw, and its log likelihoods over (draw, unit)."""
+def _own_sums(model: Model, draws: xr.Dataset, data: xr.Dataset) -> Sums | None:
+    """The model's shortcut, unless a subclass has inherited it for another likelihood."""
+    sums = model.likelihood_sums(draws, data)
+    if sums is None:
+        return None
+    (by_draw, by_unit), first = sums, next(_draw_blocks(model, draws, data))
+    agrees = first.size == by_unit.size and np.isclose(by_draw[0], first.sum(), rtol=1e-9, atol=0)
+    return sums if agrees else None
+
+
+def _sums(model: Model, draws: xr.Dataset, data: xr.Dataset) -> Sums:
+    by_draw, by_unit = [], np.array(-np.inf)
+    for block in _draw_blocks(model, draws, data):
+        with np.errstate(invalid="ignore"):
+            by_draw.append(block.sum(axis=1))
+            by_unit = np.logaddexp(by_unit, _log_sum_exp(block))
+    return np.concatenate(by_draw), by_unit
+
+
+def _draw_blocks(model: Model, draws: xr.Dataset, data: xr.Dataset) -> Iterator[np.ndarray]:
+    """Log likelihoods over (draw, unit), a few draws at a time."""
     per_draw = sum(array.size for array in draws.data_vars.values()) // draws.sizes["draw"]
     start, size = 0, 1  # One draw reveals how many units there are.
     while start < draws.sizes["draw"]:
@@ -109,7 +127,7 @@ def _draw_blocks(
             )
         axis = result.get_axis_num("draw")
         block = np.moveaxis(result.to_numpy(), axis, 0).reshape(count, -1).astype(float, copy=False)
-        yield start, block
+        yield block
         start += count
         size = max(1, _BLOCK_ELEMENTS // max(1, block.shape[1], per_draw // 16))
 

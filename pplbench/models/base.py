@@ -112,6 +112,15 @@ class Model(ABC):
     def log_likelihood(self, draws: xr.Dataset, data: xr.Dataset) -> xr.DataArray:
         """log P(unit | draw), with constants, over (draw, test unit)."""
 
+    def likelihood_sums(
+        self, draws: xr.Dataset, data: xr.Dataset
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """A faster way to each draw's Σ log P(unit | draw) and each unit's log Σ P(unit | draw).
+
+        It gets all draws at once. None leaves both to `log_likelihood`.
+        """
+        return None
+
     def load(self, source: Mapping[str, Any], seed: int) -> Problem:
         """Read the spec's `model.data`, already checked, with defaults and absolute paths."""
         raise InputError("model.data: this model only generates its data. Remove the key.")

@@ -126,6 +126,11 @@ def _check_likelihood(sample: Sample) -> None:
     except (ValueError, IndexError):
         same = False
     require(same, "log_likelihood depends on the order of axes. Match arrays by dim name.")
+    if (sums := sample.model.likelihood_sums(draws, test)) is not None:
+        require(
+            _close(sums[0], apart.sum(axis=1)) and _close(sums[1], np.logaddexp.reduce(apart)),
+            "likelihood_sums disagrees with log_likelihood. Fix it, or let it return None.",
+        )
 
 
 def _check_rows(sample: Sample, dim: str) -> None:

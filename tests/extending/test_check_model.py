@@ -49,6 +49,7 @@ def test_a_likelihood_without_its_constant_is_rejected():
         ("variance_as_sd", "likelier with sd moved"),
         ("heavy_tails", "likelier with sd moved"),
         ("flipped_sign", "likelier with beta times -1"),
+        ("averaged_sums", "likelihood_sums disagrees"),
         ("swapped", "generate and log_likelihood disagree"),
     ],
 )

@@ -91,6 +91,29 @@ def test_ordinary_and_tiny_terms_in_one_draw():
     np.testing.assert_allclose(result, special.log_expit(-logits), rtol=1e-12, atol=2e-20)
 
 
+@given(st.integers(1, 40), st.integers(1, 70), st.floats(-60, 0), st.floats(0.01, 40))
+def test_the_logistic_shortcut_is_exact_or_declines(num_draws, rows, alpha, spread):
+    rng = np.random.default_rng(rows)
+    draws, data = regression(np.zeros(rows), rng.normal(alpha, 0.1, num_draws))
+    draws.beta[:], data.X[:] = spread, rng.normal(size=(rows, 1))
+    expected = special.log_expit(-draws.alpha.values[:, None] - spread * data.X.values[:, 0])
+    result = score(LOGISTIC, draws, data)
+    np.testing.assert_allclose(result.log_likelihood, expected.sum(axis=1), rtol=1e-11)
+    pointwise = special.logsumexp(expected, axis=0) - np.log(num_draws)
+    np.testing.assert_allclose(result.pointwise, pointwise, rtol=1e-11, atol=1e-14)
+
+
+def test_a_subclass_is_not_scored_by_the_shortcut_that_it_inherits():
+    class Tempered(type(LOGISTIC)):
+        def log_likelihood(self, draws, data):
+            return super().log_likelihood(draws, data) / 2
+
+    tempered, (draws, data) = Tempered(**vars(LOGISTIC)), regression([0, 1, 1], [0.0, 0.0])
+    assert tempered.likelihood_sums(draws, data)[0] == pytest.approx([-3 * np.log(2)] * 2)
+    result = score(tempered, draws, data)
+    assert (result.pll, result.lpd) == pytest.approx((-1.5 * np.log(2), -0.5 * np.log(2)))
+
+
 def test_pointwise_scores_survive_underflow_and_overflow():
     far = score(LOGISTIC, *regression([0, 1], [2000.0, 2001.0]))
     assert far.pointwise == pytest.approx([-2000 + np.log((1 + np.exp(-1)) / 2), 0], rel=1e-12)

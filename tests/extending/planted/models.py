@@ -69,6 +69,12 @@ class Regression(Model):
         values = stats.norm.logpdf(y, mean, sd)
         return values if self.fault == "unlabelled" else xr.DataArray(values, dims=("draw", "item"))
 
+    def likelihood_sums(self, draws, data):
+        if self.fault != "averaged_sums":
+            return None
+        values = self.log_likelihood(draws, data).values
+        return values.sum(axis=1), np.log(np.exp(values).mean(axis=0))
+
     def log_joint(self, values, data):
         sd = values["sd"] ** (2 if self.fault == "other_joint" else 1)
         residuals = data["Y"].values - data["X"].values @ values["beta"]
