@@ -1,6 +1,6 @@
 """Noisy-or topics in Bean Machine: a random variable per topic, and one for all the words.
 
-Bean Machine sums over all variables twice at every flip, so a variable per word takes twice as long.
+Bean Machine sums over all variables at every flip, so a variable per word takes twice as long.
 """
 
 import beanmachine.ppl as bm
