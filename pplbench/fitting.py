@@ -68,8 +68,9 @@ class Fit:
             return False
         self._request = request
         self._row |= {"backend": request.method.backend, "versions": request.versions}
-        points = self._probe.points if self._probe else None
-        self._key = request.key(workload.inputs_digest, self.entry.seed, self.case.repeat, points)
+        self._points = self._probe.points if self._probe else None
+        seed, repeat = self.entry.seed, self.case.repeat
+        self._key = request.key(workload.inputs_digest, seed, repeat, self._points)
         return True
 
     def prepare(self, executor: Executor) -> None:
@@ -83,12 +84,12 @@ class Fit:
                 self.entry.label,
             )
         self._folder.open_for(self._key, self._workload.variables)
-        points = self._probe.points if self._probe else None
         self._missing = self._folder.missing_trials(self.entry.trials)
         for number in self._missing:
             if (file := self._folder.path / f"trial-{number}.npz").exists():
                 logger.warning("%s is damaged, so that trial runs again.", file)
-        self._points = None if self._folder.has("density") else points
+        if self._folder.has("density"):
+            self._points = None
         self.has_work = bool(self._missing or self._points)
 
     def execute(self, watch: Watcher) -> None:
