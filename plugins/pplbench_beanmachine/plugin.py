@@ -75,6 +75,7 @@ def pplbench_ppls() -> list[PPL]:
             configure=f"{here}.configure:configure",
             density=f"{here}.program:density",
             translate=translate,
+            compile_args=(),
         ),
         PPL(
             "beanmachine.graph",
@@ -86,6 +87,7 @@ def pplbench_ppls() -> list[PPL]:
             packages=["beanmachine"],
             configure=f"{here}.graph:configure",
             translate=translate_graph,
+            compile_args=(),
         ),
     ]
 

@@ -42,8 +42,6 @@ class Gibbs(Inference):
                 f"JAGS cannot use {settings.dtype} on {settings.device}. "
                 'Give this entry "dtype": "float64" and "device": "cpu".'
             )
-        if settings.compile_args:
-            _logger.warning("JAGS takes no compile_args, so they have no effect.")
         super().__init__(program, settings)
         self.folder = settings.scratch
         self.jags: Terminal | None = None

@@ -29,7 +29,7 @@ _INFER_ARGS: dict[str, Any] = {
 @hookimpl
 def pplbench_ppls() -> list[PPL]:
     gibbs = Method("gibbs", f"{__package__}.gibbs:Gibbs", tools=[_JAGS], infer_args=_INFER_ARGS)
-    return [PPL("jags", [gibbs], translate=_translate)]
+    return [PPL("jags", [gibbs], translate=_translate, compile_args=())]
 
 
 def _translate(name: str, infer_args: Mapping[str, Any]) -> Translation:

@@ -103,5 +103,6 @@ def pplbench_ppls() -> list[PPL]:
             density=f"{here}.program:density",
             target=f"{here}.target:Target",
             translate=_translate,
+            compile_args=(),
         )
     ]

@@ -109,5 +109,6 @@ def pplbench_ppls() -> list[PPL]:
             target=f"{here}.target:Target",
             aliases=["pymc3"],
             translate=_translate,
+            compile_args=(),
         )
     ]

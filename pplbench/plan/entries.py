@@ -110,6 +110,8 @@ def _entry(
             except InputError as error:
                 raise InputError(f"{place}.inference: {error}") from None
         candidates = _candidates(ppl, meaning.method, inference.get("backend"), place)
+    if not written.startswith(_ORIGINAL_PREFIX):  # PPL Bench 0.0.3 let unread keys pass.
+        _require_read(ppl, inference["compile_args"], place)
     kind = candidates[0].kind
     num_warmup = _num_warmup(spec, inference, place, kind == "chains" and meaning.warmup)
     label = item["legend"].get("name", f"{item['name']}-{short_name}")
@@ -145,6 +147,15 @@ def _candidates(ppl: PPL, name: str, backend: str | None, place: str) -> list[Me
         return chosen
     hint = suggest(backend, [method.backend for method in named if method.backend])
     raise InputError(f"{place}.inference.backend: {name} has no backend {backend!r}. {hint}")
+
+
+def _require_read(ppl: PPL, compile_args: Mapping[str, Any], place: str) -> None:
+    for key in compile_args:
+        if ppl.compile_args is not None and key not in ppl.compile_args:
+            hint = suggest(key, ppl.compile_args) if ppl.compile_args else "Remove it."
+            raise InputError(
+                f"{place}.inference.compile_args: {key!r} has no effect on {ppl.name}. {hint}"
+            )
 
 
 def _own_sampler(

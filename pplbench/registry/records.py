@@ -97,6 +97,8 @@ class PPL:
     translate: Callable[[str, Mapping[str, Any]], Translation] | None = None
     """Reads an original class, such as `MCMC` for `inference.MCMC`, with its `infer_args`.
     Raises `InputError` for one that it does not know."""
+    compile_args: Sequence[str] | None = None
+    """The keys of `inference.compile_args` that it reads. None lets any through."""
 
 
 @dataclass(frozen=True)

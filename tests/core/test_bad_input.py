@@ -41,6 +41,10 @@ def assert_refused(result, *expected):
         (with_entry(inference={"class": "meanfield", "num_warmup": 5}), ["no warm-up"]),
         (with_entry(inference={"class": "gone.py:sample"}), ["gone.py", "not found"]),
         (with_entry(inference={"class": "~old.py:sample"}), ["~old.py", "not found"]),
+        (
+            with_entry(inference={"class": "nuts", "compile_args": {"mode": "NUMBA"}}),
+            ["ppls[0].inference.compile_args", "'mode' has no effect on pymc"],
+        ),
         (with_entry(legend={"color": "bleu"}), ["legend.color", "'blue'"]),
         (with_entry(package="mine.ppls"), ["docs/from-ppl-bench.md"]),
         (GOOD | {"ppls": [NUTS, NUTS]}, ["ppls[1]", "duplicate label 'pymc-nuts'"]),
