@@ -59,20 +59,23 @@ class OriginalModel(Model):
     pointwise = False
 
     def __init__(self, code: str, args: Mapping[str, Any], twin: str | None, sources: Any) -> None:
+        self._class, self._args, self._twin = resolve_name(code), args, twin
+
+    def _twin_for(self, data: xr.Dataset) -> Model:
+        """As in the original, the data's attrs set the programs' sizes and priors."""
         from pplbench.registry.discovery import discover
 
-        self._class = resolve_name(code)
-        self._args = args
-        self._twin = None
-        if twin:
-            catalogue = discover()
-            info = catalogue.model(twin)
-            shared = {name: value for name, value in args.items() if name in info.args}
-            self._twin = build_model(catalogue, info, model_args(info, shared, Path()))
+        catalogue = discover()
+        info = catalogue.model(str(self._twin))
+        stated = {k: v for k, v in data.attrs.items() if k != "n"}  # There, n is one part's size.
+        shared = {
+            k: np.asarray(v).tolist() for k, v in {**self._args, **stated}.items() if k in info.args
+        }
+        return build_model(catalogue, info, model_args(info, shared, Path()))
 
     def variables(self, data: xr.Dataset) -> Mapping[str, Variable]:
         if self._twin:
-            return self._twin.variables(data)
+            return self._twin_for(data).variables(data)
         declared = getattr(self._class, "posterior_dims", {})
         return {
             name: Variable({dim: data[dim].to_numpy() for dim in dims})
@@ -80,7 +83,10 @@ class OriginalModel(Model):
         }
 
     def inputs(self, data: xr.Dataset) -> Mapping[str, Any]:
-        return self._twin.inputs(data) if self._twin else super().inputs(data)
+        return self._twin_for(data).inputs(data) if self._twin else super().inputs(data)
+
+    def relabel(self, draws: xr.Dataset, problem: Problem) -> xr.Dataset:
+        return self._twin_for(problem.train).relabel(draws, problem) if self._twin else draws
 
     def generate(self, seed: int) -> Problem:
         return Problem(*self._class.generate_data(seed=seed, **self._args))
