@@ -5,7 +5,7 @@ import numpy as np
 # exp and log1p are up to ten times slower where they underflow, so terms are raised to 1e-20.
 _LEAST_LOG_ODDS = -46
 _DRAWS_IN_CACHE = 16
-_FACTORS = 16
+_FACTORS = 8
 _MOST_LOG_ODDS = 700 / _FACTORS  # A product of that many odds stays finite.
 
 

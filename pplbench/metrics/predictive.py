@@ -49,7 +49,7 @@ def score(model: Model, draws: xr.Dataset, data: xr.Dataset) -> Score:
     totals = np.zeros(draws.sizes["draw"])
     pointwise = []
     for rows in _row_blocks(model, data):
-        by_draw, by_unit = _own_sums(model, draws, rows) or _sums(model, draws, rows)
+        by_draw, by_unit = own_sums(model, draws, rows) or _sums(model, draws, rows)
         with np.errstate(invalid="ignore"):
             totals += by_draw
         pointwise.append(by_unit - np.log(totals.size))
@@ -75,6 +75,16 @@ def pool_chains(draws: xr.Dataset) -> xr.Dataset:
     return xr.Dataset(pooled, coords=draws.coords, attrs=draws.attrs)
 
 
+def own_sums(model: Model, draws: xr.Dataset, data: xr.Dataset) -> Sums | None:
+    """The model's shortcut, unless a subclass has since replaced the likelihood that it sums."""
+    for owner in type(model).__mro__:
+        if "likelihood_sums" in vars(owner):
+            return model.likelihood_sums(draws, data)
+        if "log_likelihood" in vars(owner):
+            break
+    return None
+
+
 def _in_order_of(data: xr.Dataset, draws: xr.Dataset) -> xr.Dataset:
     """Models match by position along a dim, so labels that both sides have must line up."""
     for dim, labels in data.indexes.items():
@@ -91,16 +101,6 @@ def _row_blocks(model: Model, data: xr.Dataset) -> Iterator[xr.Dataset]:
         return
     for start in range(0, data.sizes[dim], _BLOCK_ROWS):
         yield data.isel({dim: slice(start, start + _BLOCK_ROWS)})
-
-
-def _own_sums(model: Model, draws: xr.Dataset, data: xr.Dataset) -> Sums | None:
-    """The model's shortcut, unless a subclass has inherited it for another likelihood."""
-    sums = model.likelihood_sums(draws, data)
-    if sums is None:
-        return None
-    (by_draw, by_unit), first = sums, next(_draw_blocks(model, draws, data))
-    agrees = first.size == by_unit.size and np.isclose(by_draw[0], first.sum(), rtol=1e-9, atol=0)
-    return sums if agrees else None
 
 
 def _sums(model: Model, draws: xr.Dataset, data: xr.Dataset) -> Sums:

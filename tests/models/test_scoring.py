@@ -97,6 +97,8 @@ def test_the_logistic_shortcut_is_exact_or_declines(num_draws, rows, alpha, spre
     draws, data = regression(np.zeros(rows), rng.normal(alpha, 0.1, num_draws))
     draws.beta[:], data.X[:] = spread, rng.normal(size=(rows, 1))
     expected = special.log_expit(-draws.alpha.values[:, None] - spread * data.X.values[:, 0])
+    ordinary = (np.abs(expected.min(axis=1) + 25) < 24).all()
+    assert LOGISTIC.likelihood_sums(draws, data) or not ordinary
     result = score(LOGISTIC, draws, data)
     np.testing.assert_allclose(result.log_likelihood, expected.sum(axis=1), rtol=1e-11)
     pointwise = special.logsumexp(expected, axis=0) - np.log(num_draws)
@@ -104,14 +106,13 @@ def test_the_logistic_shortcut_is_exact_or_declines(num_draws, rows, alpha, spre
 
 
 def test_a_subclass_is_not_scored_by_the_shortcut_that_it_inherits():
-    class Tempered(type(LOGISTIC)):
+    class Clipped(type(LOGISTIC)):
         def log_likelihood(self, draws, data):
-            return super().log_likelihood(draws, data) / 2
+            return super().log_likelihood(draws, data).clip(min=-1)
 
-    tempered, (draws, data) = Tempered(**vars(LOGISTIC)), regression([0, 1, 1], [0.0, 0.0])
-    assert tempered.likelihood_sums(draws, data)[0] == pytest.approx([-3 * np.log(2)] * 2)
-    result = score(tempered, draws, data)
-    assert (result.pll, result.lpd) == pytest.approx((-1.5 * np.log(2), -0.5 * np.log(2)))
+    clipped, (draws, data) = Clipped(**vars(LOGISTIC)), regression([0], [0.0, 3.0])
+    assert clipped.likelihood_sums(draws, data)[0][1] < -3
+    assert score(clipped, draws, data).log_likelihood == pytest.approx([-np.log(2), -1])
 
 
 def test_pointwise_scores_survive_underflow_and_overflow():
