@@ -14,7 +14,7 @@ __all__ = ["initial", "model"]
 
 
 class StickBreaking(Transform):
-    """The simplex as Stan, Pyro and NumPyro see it: each element's share of what is left.
+    """The simplex as Pyro and NumPyro see it: each element's share of what is left.
 
     A Dirichlet's shares are independent. PyMC's own transform ties every coordinate to the rarest
     label, and NUTS then takes four times as many gradients.
