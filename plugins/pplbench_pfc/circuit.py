@@ -130,6 +130,11 @@ class FlowCircuit(nn.Module):
     @torch.no_grad()
     def start_from(self, data: Any, seed: int = 0) -> "FlowCircuit":
         """Set the parameters to a mixture fitted to `data`: a far better start than random."""
+        if self.cuts is not None:
+            raise ValueError(
+                "start_from cannot start a deterministic circuit: its leaves are confined between "
+                "their cuts, and a mixture's components are not. Train it from its random start."
+            )
         rows = self._through_transforms(self._checked(data, "data").reshape(-1, self.num_vars))[0]
         self.assign(start.from_data(self.architecture, rows.cpu().numpy(), seed))
         return self

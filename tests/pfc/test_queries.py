@@ -196,3 +196,8 @@ def test_a_start_from_data_is_near_their_density(leaf):
     circuit = small(2, num_bins=16, bound=8, **leaf)
     assert circuit.log_prob(test).mean() < truth.logpdf(test).mean() - 0.5
     assert circuit.start_from(train).log_prob(test).mean() > truth.logpdf(test).mean() - 0.12
+
+
+def test_a_start_from_data_refuses_leaves_that_are_confined():
+    with pytest.raises(ValueError, match="deterministic circuit"):
+        FlowCircuit.deterministic([[0.0], [0.0]]).start_from(np.zeros((10, 2)))
