@@ -141,6 +141,8 @@ class Fit:
             cause = InputError.from_plugin("Scoring failed", error)
             return figures | {"status": "failed", "message": f"{cause} The draws are kept."}
         verdict = self._same_model()
+        if verdict.status != "different" and "same_model" in figures:  # The draws gave it away.
+            verdict = SameModel(**figures["same_model"])
         flags = figures["flags"] + ["different_model"] * (verdict.status == "different")
         return figures | {"flags": flags, "same_model": asdict(verdict)}
 

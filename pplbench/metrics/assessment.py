@@ -1,7 +1,7 @@
 """The one metrics layer: from a fit's saved trials to its figures, alike for every PPL."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from pplbench.verdicts.accuracy import measure
 from pplbench.verdicts.figures import against_reference, coverage, importance_ratios
 from pplbench.verdicts.importance import leave_one_out
 from pplbench.verdicts.reference import Reference
+from pplbench.verdicts.same_model import beyond_support
 
 _FOLDS = 20
 
@@ -48,8 +49,9 @@ def assess(
     returned = fit.draws(entry.trials)
     draws = resampled(returned, trials)
     finite = all(np.isfinite(array.to_numpy()).all() for array in draws.values())
-    findings, identified = Findings(), None
+    findings, identified, strayed = Findings(), None, None
     if finite:
+        strayed = beyond_support(draws, workload.variables)
         draws = model.relabel(draws, problem).transpose("chain", "draw", ...)
         findings = model.evaluate(draws, problem, [trial["extras"] for trial in trials])
         identified = model.identified(draws, problem)
@@ -60,9 +62,10 @@ def assess(
 
     iterations = entry.num_warmup + entry.num_draws
     log_likelihood = np.full((entry.trials, iterations), np.nan)
-    figures: Row = {}
+    figures: Row = {"same_model": asdict(strayed)} if strayed else {}
     if problem.has_test:
-        figures, log_likelihood[:, entry.num_warmup :] = _predictive(model, problem, draws, entry)
+        scores, log_likelihood[:, entry.num_warmup :] = _predictive(model, problem, draws, entry)
+        figures |= scores
         log_likelihood[:, : entry.num_warmup] = _warmup_log_likelihood(fit, entry, workload)
         finite = finite and bool((log_likelihood[:, entry.num_warmup :] < np.inf).all())
 
@@ -154,9 +157,8 @@ def _predictive(
         if model.pointwise:
             spread = np.std(lpds, ddof=1) if entry.trials > 1 else None
             figures |= {"lpd": whole.lpd, "lpd_se": whole.lpd_se, "lpd_sd": spread}
-            if not pooled:  # For comparing point estimates on the same test units
-                folds = np.array_split(pointwise, min(_FOLDS, pointwise.size))
-                figures["lpd_folds"] = [fold.mean() for fold in folds]
+            folds = np.array_split(pointwise, min(_FOLDS, pointwise.size))
+            figures["lpd_folds"] = [fold.mean() for fold in folds]  # For paired comparisons
     return figures, whole.log_likelihood
 
 

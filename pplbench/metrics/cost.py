@@ -38,9 +38,9 @@ def iteration_times(trial: Trial, iterations: int, kind: Kind) -> tuple[np.ndarr
     """Seconds into the trial at which each iteration was ready, and whether all were measured.
 
     Between the clock's ticks, time is shared out by each iteration's work, or else evenly. Only
-    chains deliver as they go: the draws of other kinds all arrive at the end.
+    chains deliver as they go. Other kinds' draws arrive at the end, as do any that are resampled.
     """
-    if kind != "chains":
+    if kind != "chains" or "log_weight" in trial["stats"]:
         return np.full(iterations, trial["infer_s"]), True
     work = np.ones(iterations) if trial["work"] is None else np.maximum(trial["work"], 1e-9)
     effort = np.concatenate([[0.0], np.cumsum(work, dtype=float)])

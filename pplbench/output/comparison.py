@@ -22,8 +22,9 @@ def markdown(changes: Sequence[Change], max_slowdown: float) -> str:
         *(f"| {' | '.join(_cells(change))} |" for change in changes),
         "",
         f"Ratios are new over base, so above 1 is slower. An entry fails if its ratio is over "
-        f"{max_slowdown:g} and its interval lies above 1, or if it lost accuracy. The intervals "
-        f"keep false alarms to {FALSE_ALARMS:.1%} over all entries.",
+        f"{max_slowdown:g} and its interval lies above 1, or if it lost accuracy: by the "
+        f"reference, or else by its flags and lpd alone. The intervals keep false alarms to "
+        f"{FALSE_ALARMS:.1%} over all entries.",
     ]
     return "\n".join(lines)
 

@@ -19,7 +19,8 @@ from pplbench.spec.schema import IMAGE_FORMATS
 from pplbench.store.datasets import figure_from_tree
 from pplbench.store.folder import EXPORTS, RunFolder
 from pplbench.store.names import case_name, file_name
-from pplbench.store.summary import Row, by_case
+from pplbench.store.summary import Row, by_case, shared_point
+from pplbench.verdicts.ranks import grouped
 
 _DERIVED_FOLDERS = ("cases", "figures", EXPORTS, *original.FOLDERS)
 
@@ -28,7 +29,7 @@ def write_outputs(store: RunFolder, rows: Sequence[Row], spec: Mapping[str, Any]
     """A run of one case has its files at the top; otherwise each case has a folder in `cases/`."""
     _remove_outdated(store.path)
     cases, palette, suffix = by_case(rows), colours(rows), spec["figures"]["suffix"]
-    overlays: dict[str, Figure] = {}
+    overlaid: list[Row] = []
     for case in cases:
         point, repeat, alone = case[0]["case"], case[0]["repeat"], len(cases) == 1
         folder = store.path if alone else store.path / "cases" / case_name(point, repeat)
@@ -43,26 +44,33 @@ def write_outputs(store: RunFolder, rows: Sequence[Row], spec: Mapping[str, Any]
         errors = [(fit.row, fit.scores["accuracy"]) for fit in scored if "accuracy" in fit.scores]
         if errors and spec["figures"]["generate_pll"]:
             plot_accuracy(folder / f"{PLOT}.{suffix}", errors, palette)
-        title = case_title(point, repeat if spec["repeats"] > 1 else None)
         for row, _, scores in scored:
             for name, tree in scores["figures"].items():
                 if (figure := figure_from_tree(tree)).overlay:
-                    _overlay(overlays, name, figure, [row["label"], title])
+                    overlaid.append(row | {"name": name, "figure": figure})
                 else:
                     file = f"{file_name(row['label'])}-{file_name(name)}.{suffix}"
                     plot_figure(folder / "figures" / file, figure)
-    for name, figure in overlays.items():
-        plot_figure(store.path / "figures" / f"{file_name(name)}.{suffix}", figure)
+    for fits_of_a_set in grouped(overlaid, lambda row: [row["name"], row["data"], row["repeat"]]):
+        first, shared = fits_of_a_set[0], shared_point(fits_of_a_set)
+        stem = file_name(first["name"])
+        if len({(row["data"], row["repeat"]) for row in overlaid}) > 1:
+            stem += f"-{case_name(shared, first['repeat'])}"
+        plot_figure(store.path / "figures" / f"{stem}.{suffix}", _overlay(fits_of_a_set, shared))
 
 
-def _overlay(overlays: dict[str, Figure], name: str, figure: Figure, owner: list[str]) -> None:
-    lines = [layer for layer in figure.layers if isinstance(layer, Line)]
-    named = [
-        replace(line, name=", ".join(filter(None, owner + [line.name] * (len(lines) > 1))))
-        for line in lines
-    ]
-    earlier = overlays[name].layers if name in overlays else []
-    overlays[name] = replace(figure, layers=[*earlier, *named])
+def _overlay(rows: Sequence[Row], shared: Mapping[str, Any]) -> Figure:
+    """The lines of each row's `figure` together, named by what tells them apart."""
+    named = []
+    for row in rows:
+        lines = [layer for layer in row["figure"].layers if isinstance(layer, Line)]
+        own = case_title({k: v for k, v in row["case"].items() if k not in shared}, None)
+        for line in lines:
+            words = [row["label"], own, line.name * (len(lines) > 1)]
+            named.append(replace(line, name=", ".join(filter(None, words))))
+    figure = rows[0]["figure"]
+    title = ": ".join(filter(None, [figure.title, case_title(shared, None)]))
+    return replace(figure, title=title, layers=named)
 
 
 def _remove_outdated(folder: Path) -> None:

@@ -11,9 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from pplbench.output.text import FLAGS, case_title, number, printable
-from pplbench.output.verdict import overall_verdict, verdict
+from pplbench.output.verdict import NO_REFERENCE, overall_verdict, verdict
 from pplbench.store.summary import Row, by_case
-from pplbench.verdicts.ranks import ESS, LPD, TIME, grouped
+from pplbench.verdicts.ranks import ESS, LPD, TIME, grouped, place, speed_alone
 
 Columns = Mapping[str, Callable[[Row], str]]
 
@@ -56,9 +56,7 @@ _FOOTNOTES: Mapping[str, Callable[[Row], object]] = {
     ),
     "floor: the error that chance alone would give": lambda row: row["error"] is not None,
     **{f"{flag}: {why}": lambda row, f=flag: f in row["flags"] for flag, why in FLAGS.items()},  # type: ignore[misc]
-    "With no reference, a rank measures speed: a wrong sampler could earn it.": lambda row: (
-        row["standing"]["by"] == ESS and row["accuracy"]["threshold"] is None
-    ),
+    NO_REFERENCE: speed_alone,
     "The profiler was on, and slowed every fit.": lambda row: row["profiled"],
 }
 
@@ -140,16 +138,13 @@ def _standings(rows: Sequence[Row], standing: Callable[[Row], Row]) -> Iterator[
         digits = 4 if standing(row)["by"] == LPD else 2
         return " to ".join(number(standing(row)[end], digits) for end in ("low", "high"))
 
-    def order(row: Row) -> tuple[bool, int, float]:
-        own = standing(row)
-        return own["by"] == LPD, own["rank"], own["value"] * (1 if own["by"] == TIME else -1)
-
     columns: Columns = {
         "rank": lambda row: str(standing(row)["rank"]),
         **{header: partial(figure, by=by) for by, header in _BASES.items()},
         "95% interval": interval,
     }
-    return _tables(sorted((row for row in rows if standing(row)["rank"]), key=order), columns)
+    earned = (row for row in rows if standing(row)["rank"])
+    return _tables(sorted(earned, key=lambda row: place(standing(row))), columns)
 
 
 def _khat(row: Row) -> str:

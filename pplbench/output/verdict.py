@@ -24,6 +24,7 @@ REASONS = {
 }
 """What each `standing.reason` means."""
 
+NO_REFERENCE = "With no reference, a rank measures speed: a wrong sampler could earn it."
 _MOST_NAMES = 6
 
 
@@ -53,16 +54,18 @@ def overall_verdict(rows: Sequence[Row]) -> list[str]:
     sentences, repeats = [], len({row["repeat"] for row in rows})
     for study in studies(rows):
         if field := [row for row in study if row["overall"]["rank"]]:
-            outcome = _outcome({row["label"]: row["overall"] for row in field}, field)
+            standings = {row["label"]: row["overall"] for row in field}
+            outcome = _outcome(standings, field, " in every repeat")
             sentences.append(f"{outcome[:-1]} (over {repeats} repeats).")
     if left_out := list(dict.fromkeys(r["label"] for r in rows if not r["overall"]["rank"])):
         sentences.append(
-            f"Not ranked in every repeat on like hardware, so left out: {_names(left_out)}."
+            "Not ranked in every repeat on like hardware, data and references, so left out: "
+            f"{_names(left_out)}."
         )
     return sentences
 
 
-def _outcome(standings: Mapping[str, Row], rows: Sequence[Row]) -> str:
+def _outcome(standings: Mapping[str, Row], rows: Sequence[Row], when: str = "") -> str:
     by = next(b for b in (TIME, ESS, LPD) if any(s["by"] == b for s in standings.values()))
     alike = [label for label, standing in standings.items() if standing["by"] == by]
     alike.sort(key=lambda label: standings[label]["value"], reverse=by != TIME)
@@ -87,7 +90,7 @@ def _outcome(standings: Mapping[str, Row], rows: Sequence[Row]) -> str:
             lead = f"{number(max(best / other, other / best), 2)} times as fast as"
         sentence += f": {f'{first[0]} is ' if len(first) > 1 else ''}{lead} {rival}"
     if late := [label for label in standings if label not in alike]:
-        sentence += f"; {_names(late)} did not reach that error"
+        sentence += f"; {_names(late)} did not reach that error{when}"
         spent = {row["label"]: row["infer_s"] for row in rows}
         if hasty := [label for label in late if spent[label] < standings[first[0]]["high"]]:
             who = "" if hasty == late else f" {_names(hasty)}"
@@ -95,7 +98,8 @@ def _outcome(standings: Mapping[str, Row], rows: Sequence[Row]) -> str:
     if by == LPD:
         return f"Among point estimates, {sentence}."
     if by == ESS and threshold:
-        return f"No ranked fit kept its error under {threshold:g}, so ESS decides: {sentence}."
+        missed = f"No ranked fit kept its error under {threshold:g}{when}"
+        return f"{missed}, so ESS decides: {sentence}."
     return f"{sentence}."
 
 

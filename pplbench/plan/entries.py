@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -100,8 +100,11 @@ def _entry(
     written = inference["class"]
     meaning = Translation(written, inference["infer_args"])
     if own_sampler := ":" in written:
-        candidates = [_own_sampler(item, place, ppl, catalogue, folder)]
-        short_name = candidates[0].name
+        method = _own_sampler(item, place, ppl, catalogue, folder)
+        candidates = [replace(method, kind=inference.get("kind", "chains"))]
+        short_name = method.name
+    elif "kind" in inference:
+        raise InputError(f"{place}.inference.kind: this is for your own sampler alone. Remove it.")
     else:
         short_name = written.removeprefix(_ORIGINAL_PREFIX)
         if short_name != written and ppl.translate:

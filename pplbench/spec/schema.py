@@ -46,6 +46,7 @@ _MODEL = {
 _INFERENCE = {
     "class": _key("string", "A method such as nuts, or your sampler as file.py:function."),
     "backend": _key("string", "Which implementation, where a method has several."),
+    "kind": _key("string", "What your own sampler returns.", enum=["chains", "approximation"]),
     "num_warmup": _key("integer", "Overrides the top-level value.", minimum=0),
     "infer_args": _key("object", "The method's settings.", default={}),
     "compile_args": _key("object", "Settings for building the program.", default={}),

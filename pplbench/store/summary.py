@@ -96,3 +96,8 @@ def by_case(rows: Sequence[Row]) -> list[list[Row]]:
     for row in rows:
         groups.setdefault(json.dumps([row["case"], row["repeat"]], sort_keys=True), []).append(row)
     return list(groups.values())
+
+
+def shared_point(rows: Sequence[Row]) -> dict[str, Any]:
+    """The swept values that all these rows have in common."""
+    return {k: v for k, v in rows[0]["case"].items() if all(r["case"].get(k) == v for r in rows)}

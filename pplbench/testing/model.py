@@ -1,14 +1,15 @@
 """Does a model keep to its interface?"""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from pplbench.metrics.predictive import own_sums
 from pplbench.models.base import Model, Problem, Variable
 from pplbench.models.lookup import build_model
+from pplbench.models.support import in_support
 from pplbench.plan.cases import ModelChoice
 from pplbench.plan.plan import SpecSource
 from pplbench.registry.discovery import discover
@@ -23,15 +24,6 @@ from pplbench.testing.samples import Sample
 from pplbench.worker.files import digest
 
 _DATA_SETS = 20
-_IN_SUPPORT: dict[str, Callable[[Any], Any]] = {
-    "real": np.isfinite,
-    "positive": lambda x: x >= 0,  # A small value can round to 0.
-    "unit": lambda x: (x >= 0) & (x <= 1),
-    "simplex": lambda x: (x >= 0) & np.isclose(x.sum(axis=-1, keepdims=True), 1),
-    "binary": lambda x: (x == 0) | (x == 1),
-    "count": lambda x: (x >= 0) & (x % 1 == 0),
-    "categorical": lambda x: (x >= 0) & (x % 1 == 0),
-}
 
 
 def check_model(spec: SpecSource, outcome: str | None = None) -> None:
@@ -92,7 +84,7 @@ def _variables(model: Model, problem: Problem) -> Mapping[str, Variable]:
         )
         value = true.transpose(*declared).to_numpy()
         require(
-            np.all(_IN_SUPPORT[variable.support](value)),
+            in_support(value, variable.support),
             f"The true {name!r} lies outside its declared support, {variable.support}.",
         )
         require(
@@ -126,7 +118,7 @@ def _check_likelihood(sample: Sample) -> None:
     except (ValueError, IndexError):
         same = False
     require(same, "log_likelihood depends on the order of axes. Match arrays by dim name.")
-    if (sums := sample.model.likelihood_sums(draws, test)) is not None:
+    if (sums := own_sums(sample.model, draws, test)) is not None:
         require(
             _close(sums[0], apart.sum(axis=1)) and _close(sums[1], np.logaddexp.reduce(apart)),
             "likelihood_sums disagrees with log_likelihood. Fix it, or let it return None.",

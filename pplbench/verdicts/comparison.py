@@ -120,26 +120,36 @@ def _lost_accuracy(base: Row, new: Row, limit: float, tail: float) -> Iterator[s
     yield from (f for f in DISQUALIFYING if f in gained - {"biased", "not_converged"})
     if "not_converged" in gained and _clearly_unconverged(base, new, limit, tail):
         yield "not_converged"
+    elif "not_converged" in base["flags"] and new["kind"] == "chains":
+        yield from ["worse mixing"] * _fewer_effective_draws(base, new, limit, tail)
     if _more_biased(base, new, tail):
         yield "biased" if "biased" in gained else "more biased"
-    if base["data"] == new["data"] and min(len(base["lpd_folds"]), len(new["lpd_folds"])) > 1:
-        if None in new["lpd_folds"] or None in base["lpd_folds"]:
-            yield from ["lower lpd"] * (new["lpd"] is None and base["lpd"] is not None)
-            return
-        loss = mean_of([b - n for b, n in zip(base["lpd_folds"], new["lpd_folds"], strict=True)])
-        for row in (base, new):
-            loss += Estimate(
-                0, (row["lpd_sd"] or 0) ** 2 / row["trials"], max(1, row["trials"] - 1)
-            )
-        if loss.value > max(loss.margin(tail), 1e-9):
-            yield "lower lpd"
+    # A reference is the better judge: a wrong posterior can predict better by luck.
+    judged = None not in (base["accuracy"]["p_value"], new["accuracy"]["p_value"])
+    if not judged and base["data"] == new["data"] and _predicts_worse(base, new, tail):
+        yield "lower lpd"
+
+
+def _predicts_worse(base: Row, new: Row, tail: float) -> bool:
+    if min(len(base["lpd_folds"]), len(new["lpd_folds"])) < 2:
+        return False
+    if None in new["lpd_folds"] or None in base["lpd_folds"]:
+        return new["lpd"] is None and base["lpd"] is not None
+    loss = mean_of([b - n for b, n in zip(base["lpd_folds"], new["lpd_folds"], strict=True)])
+    for row in (base, new):
+        loss += Estimate(0, (row["lpd_sd"] or 0) ** 2 / row["trials"], max(1, row["trials"] - 1))
+    return loss.value > max(loss.margin(tail), 1e-9)
 
 
 def _clearly_unconverged(base: Row, new: Row, limit: float, tail: float) -> bool:
     """A fit near the limits for R-hat and ESS crosses them by luck."""
     if (new["rhat_max"] or 1) > _CLEARLY_UNCONVERGED or not new["ess_bulk"]["min"]:
         return True
-    if not base["ess_bulk"]["min"]:
+    return _fewer_effective_draws(base, new, limit, tail)
+
+
+def _fewer_effective_draws(base: Row, new: Row, limit: float, tail: float) -> bool:
+    if not (base["ess_bulk"]["min"] and new["ess_bulk"]["min"]):
         return False
     ratio, _, high = _ess_change(base, new).exp(tail)
     return ratio < 1 / limit and high < 1

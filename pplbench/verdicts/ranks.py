@@ -51,6 +51,17 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], Any]) -> list[list[Row]]:
     return list(groups.values())
 
 
+def place(standing: Row) -> tuple[bool, int, bool, float]:
+    """Sorts standings that have a `rank`, best first. In a tie, the accurate come first."""
+    by, value = standing["by"], standing["value"]
+    return by == LPD, standing["rank"], by == ESS, value if by == TIME else -value
+
+
+def speed_alone(row: Row) -> bool:
+    """Whether it was ranked with nothing to show that its answer is right."""
+    return row["standing"]["by"] == ESS and row["accuracy"]["threshold"] is None
+
+
 def log_ess_per_s(row: Row) -> Estimate:
     ess = log_ess(row["ess_bulk"]["min"], row["trials"] * row["num_draws"])
     return ess - log_time(row["trial_s"])
@@ -125,7 +136,10 @@ def _rank_over_repeats(rows: Sequence[Row]) -> None:
         for entry in grouped((row for row in rows if row["rank"]), lambda row: row["label"])
     ]
     entries = [entry for entry in entries if [row["repeat"] for row in entry] == repeats]
-    paired = all(len({row["data"] for row in fits}) == 1 for fits in zip(*entries, strict=True))
+    paired = all(
+        len({(row["data"], row["reference"]["id"]) for row in fits}) == 1
+        for fits in zip(*entries, strict=True)
+    )
     if len(repeats) < 2 or not paired:
         return
     standings: list[tuple[list[Row], Row]] = []

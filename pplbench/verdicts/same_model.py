@@ -9,6 +9,7 @@ import xarray as xr
 from scipy.special import expit
 
 from pplbench.models.base import Model, Variable
+from pplbench.models.support import in_support
 
 Point = dict[str, np.ndarray]
 
@@ -83,6 +84,18 @@ class Probe:
         grid = residual.reshape(len(_RADII), -1)
         change = np.nan_to_num(np.abs(grid[:, 1:] - grid[:, :1])).sum(axis=0)
         return self.names[int(change.argmax())]
+
+
+def beyond_support(draws: xr.Dataset, variables: Mapping[str, Variable]) -> SameModel | None:
+    """A probe stays inside the model's support, so only draws can show that a program leaves it."""
+    for name, variable in variables.items():
+        values = draws[name].transpose(..., *variable.dims).to_numpy()
+        if not in_support(values, variable.support):
+            message = (
+                f"Some draws of {name} lie outside its support ({variable.support}). Bound it."
+            )
+            return SameModel("different", name, None, message)
+    return None
 
 
 def _points(variables: Mapping[str, Variable], rng: np.random.Generator) -> Iterator[Point]:

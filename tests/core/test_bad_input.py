@@ -45,6 +45,7 @@ def assert_refused(result, *expected):
             with_entry(inference={"class": "nuts", "compile_args": {"mode": "NUMBA"}}),
             ["ppls[0].inference.compile_args", "'mode' has no effect on pymc"],
         ),
+        (with_entry(inference={"class": "nuts", "kind": "chains"}), ["kind", "your own sampler"]),
         (with_entry(legend={"color": "bleu"}), ["legend.color", "'blue'"]),
         (with_entry(package="mine.ppls"), ["docs/from-ppl-bench.md"]),
         (GOOD | {"ppls": [NUTS, NUTS]}, ["ppls[1]", "duplicate label 'pymc-nuts'"]),

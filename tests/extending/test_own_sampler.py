@@ -16,6 +16,7 @@ def run(planted_spec, tmp_path_factory):
         return "right", {"class": f"{SAMPLERS}:{function}", "infer_args": args}
 
     spec = planted_spec(
+        late=("right", {"class": f"{SAMPLERS}:exact", "kind": "approximation"}),
         wide=entry("exact", spread=1.5),
         weights=entry("exact", spread=1.5, second="weights"),
         **{key: entry("exact", second=key) for key in ("statistics", "native", "scalar", "short")},
@@ -36,6 +37,14 @@ def test_draws_are_mapped_back_and_weighted(run, label, spread):
     # The weights leave about half of the 6,000 draws, so these are five standard errors.
     np.testing.assert_allclose(z.mean(["chain", "draw"]), 0, atol=0.1)
     np.testing.assert_allclose(z.std(["chain", "draw"]), 1, atol=0.07)
+
+
+def test_draws_that_come_at_the_end_cost_all_of_the_time(run):
+    late, weights, chain = (row(run, label) for label in ("late", "weights", "statistics"))
+    assert (late["kind"], late["num_warmup"]) == ("approximation", 0)
+    for fit in (late, weights):
+        assert fit["time_to_accuracy_s"] == pytest.approx(fit["infer_s"])
+    assert chain["time_to_accuracy_s"] < 0.9 * chain["infer_s"]
 
 
 def test_the_samplers_own_calls_are_counted(run):

@@ -6,8 +6,12 @@ import pytest
 import pplbench
 from pplbench.report import page
 from pplbench.report.encoding import plain
+from pplbench.report.sections.leaderboard import best_first, leaderboard
 from pplbench.report.sections.progress import _zoom
+from pplbench.verdicts.ranks import ranked
+from tests.report import gallery
 from tests.report.reading import edited, embedded, parts
+from tests.verdicts.made_up import row
 
 
 @pytest.fixture(scope="module")
@@ -141,3 +145,28 @@ def test_a_report_that_fails_costs_no_results(toy_spec, tmp_path, monkeypatch):
     assert pplbench.run(toy_spec(), tmp_path, progress=False).rows[0]["status"] == "ok"
     assert "report.html was not written: ZeroDivision" in (tmp_path / "logging.txt").read_text()
     assert not list(tmp_path.glob("*report*"))  # The earlier run's must not pass for this one's.
+
+
+def test_curves_are_overlaid_within_each_data_set(make_run, toy_spec):
+    spec = toy_spec() | {"model": {"class": "gallery"}, "trials": 1}
+    spec["plugins"].append(gallery.__file__)
+    run = make_run("overlaid", spec | {"sweep": {"model.args.n": [5, 6], "iterations": [20, 40]}})
+    assert len(list(run.folder.glob("figures/curve-n-[56]_*.png"))) == 2
+    overview = embedded(run.folder)["study"]["overview"]
+    for number, n in enumerate([5, 6], 1):
+        (chart,) = parts(overview, f"model-curve-{number}")
+        assert chart["title"] == f"Curves: n = {n}"
+        assert [line["name"] for line in chart["series"]] == ["iterations = 20", "iterations = 40"]
+
+
+def test_the_page_says_what_a_rank_leaves_unchecked():
+    unchecked = {"status": "not_checked", "message": "jags gives no log density."}
+    table = leaderboard(ranked([row("a", same_model=unchecked), row("b")]))
+    assert "a wrong sampler could earn it" in table.note
+    assert ["no log density" in str(record.remarks) for record in table.records] == [True, False]
+    assert "wrong sampler" not in leaderboard(ranked([row("a", reached=0.5)])).note
+
+
+def test_of_tied_fits_the_accurate_one_comes_first():
+    rows = ranked([row("unlucky", 1, error=0.011), row("lucky", 1, reached=0.95)])
+    assert [(r["label"], r["rank"]) for r in best_first(rows)] == [("lucky", 1), ("unlucky", 1)]

@@ -83,6 +83,26 @@ def test_what_counts_as_lost_accuracy():
     assert faults([point("a", folds)], [point("a", folds)]) == []
 
 
+def test_mixing_can_get_worse_where_it_was_already_flagged():
+    def unconverged(ess):
+        return [row("a", ess=ess, flags=["not_converged"])]
+
+    assert faults(unconverged(1500), unconverged(5)) == ["worse mixing"]
+    assert faults(unconverged(30), unconverged(12)) == []
+
+
+def test_without_a_reference_predictions_judge_accuracy(run_spec, lab_spec):
+    def run(seed, **spoilt):
+        spec = lab_spec(args={"n": 200, "k": 10}, a=spoilt) | {"seed": seed, "iterations": 400}
+        spec["model"]["seed"] = 0
+        return run_spec(spec).rows
+
+    base, again, wide = run(0), run(1), run(1, spread=10)
+    assert base[0]["error"] is None and base[0]["lpd"] != again[0]["lpd"]
+    assert "lower lpd" not in faults(base, again) + faults(again, base)
+    assert "lower lpd" in faults(base, wide)
+
+
 def summary(name, *rows):
     Path(name).write_text(json.dumps({"format": 1, "results": rows}))
     return name

@@ -61,6 +61,12 @@ def test_flags_and_figures_that_need_no_reference(run_spec, lab_spec):
     assert right["coverage"]["90"] >= 0.75 and narrow["coverage"]["90"] < right["coverage"]["90"]
 
 
+def test_a_program_with_the_right_density_and_too_wide_a_support_has_no_rank(run_spec, lab_spec):
+    (row,) = run_spec(lab_spec("lab", args={"support": "positive", "k": 10})).rows
+    assert row["flags"] == ["different_model"] and row["rank"] is None
+    assert "mu lie outside its support (positive)" in row["same_model"]["message"]
+
+
 def test_a_new_file_or_threshold_rescores_without_sampling(cli, lab_spec):
     spec = lab_spec("lab")
     cli(spec, "--out", "out")

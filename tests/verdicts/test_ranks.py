@@ -105,6 +105,23 @@ def test_repeats_are_paired_so_hard_data_hide_no_difference():
     assert "fragile" in overall_verdict(results)[1] and "all repeats" in printed(rows)
 
 
+def test_missing_the_threshold_in_one_repeat_is_not_called_missing_it():
+    fast = [row("fast", 1, repeat=r, reached=0.6 if r else None, error=0.01) for r in range(5)]
+    slow = [row("slow", 100, repeat=r, reached=60) for r in range(5)]
+    assert (
+        "fast did not reach that error in every repeat" in overall_verdict(ranked(fast + slow))[0]
+    )
+    assert "under 0.01 in every repeat" in overall_verdict(ranked(fast))[0]
+
+
+def test_repeats_with_unlike_references_get_no_overall_rank():
+    reference = {"source": "file", "id": "x", "refusal": None}
+    rows = [row("a", repeat=r, reached=1, reference=reference) for r in range(3)]
+    assert all(result["overall"]["rank"] for result in ranked(rows))
+    rows += [row("b", repeat=r) for r in range(3)]
+    assert not any(result["overall"]["rank"] for result in ranked(rows))
+
+
 @given(st.lists(st.floats(1e-3, 1e3), min_size=1, max_size=8), st.randoms())
 def test_ranks_follow_the_figures_whatever_the_order(times, random):
     rows = [row(str(i), seconds) for i, seconds in enumerate(times)]

@@ -158,27 +158,37 @@ def test_check_rejects_a_variance_given_to_jags_as_an_sd(cli):
     assert result.status == 1 and found[:3] == ["different", "moments", "beta"]
 
 
-def test_german_credit_against_its_published_posterior(run_spec, shared):
-    published = shared / "data" / "tables" / "german_credit.posterior.csv"
-    data = {"path": str(published.with_name("german_credit.csv")), "target": "bad_credit"}
+@pytest.fixture
+def german_credit(shared):
+    """A spec that lacks only its entries."""
+    tables = shared / "data" / "tables"
+    data = {"path": str(tables / "german_credit.csv"), "target": "bad_credit", "standardize": True}
+    args = {"alpha_scale": 1, "beta_scale": 1, "train_frac": 1}
+    return {
+        "model": {"class": "logistic_regression", "args": args, "data": data},
+        "reference": {"path": str(tables / "german_credit.posterior.csv")},
+    }
+
+
+@pytest.mark.parametrize("ppl", ["beanmachine", "beanmachine.graph"])
+def test_german_credit_ranks_bean_machines_nuts(run_spec, german_credit, ppl):
+    sizes = {"iterations": 800, "num_warmup": 300}
+    (row,) = run_spec(german_credit | sizes | {"ppls": [entry(ppl)]}).rows
+    assert row["rank"] and not row["flags"] and row["error"] is not None
+
+
+@pytest.mark.parametrize("ppl", ["stan", "pyro"])
+def test_german_credit_flags_the_other_mean_field_methods(run_spec, german_credit, ppl):
+    (row,) = run_spec(german_credit | {"ppls": [entry(ppl, "meanfield")]}).rows
+    assert "biased" in row["flags"] and not row["rank"]
+
+
+def test_german_credit_against_its_published_posterior(run_spec, german_credit):
     ppls, wrong = ("stan", *TRACERS), ("constant", "repeated", "narrow")
-    run = run_spec(
-        {
-            "model": {
-                "class": "logistic_regression",
-                "args": {"alpha_scale": 1, "beta_scale": 1, "train_frac": 1},
-                "data": data | {"standardize": True},
-            },
-            "reference": {"path": str(published)},
-            "ppls": [
-                *map(entry, ppls),
-                *(entry(ppl, "meanfield") for ppl in ("numpyro", "pymc")),
-                *map(own, wrong),
-            ],
-        }
-    )
+    approximations = (entry(ppl, "meanfield") for ppl in ("numpyro", "pymc"))
+    run = run_spec(german_credit | {"ppls": [*map(entry, ppls), *approximations, *map(own, wrong)]})
     rows = {row["label"]: row for row in run.rows}
-    reference = pd.read_csv(published, index_col="parameter")
+    reference = pd.read_csv(german_credit["reference"]["path"], index_col="parameter")
     print(run.summary()[["label", "rank", "flags", "error", "accuracy.floor", "khat", "loo.lpd"]])
     for label in (f"{ppl}-nuts" for ppl in ppls):
         draws = run.posterior(label)

@@ -1,15 +1,19 @@
 """A model's own figures, from their saved data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from pplbench.models.figures import Figure, HeatMap, Images, Layer, Line, Points
+from pplbench.output.text import case_title
 from pplbench.report.parts import Axis, Chart, Panels, Series, spaced
 from pplbench.report.sections.progress import Scored
 from pplbench.report.study import Study, files
 from pplbench.store.datasets import figure_from_tree
+from pplbench.store.summary import Row, by_case, shared_point
+from pplbench.verdicts.ranks import grouped
 
 _LINE_POINTS, _POINTS, _CELLS, _IMAGES = 400, 2000, 80, 64
 _MOST_OVERLAID = 24
@@ -35,28 +39,39 @@ def model_figures(fits: Scored, detail: float) -> Iterator[Chart | Panels]:
 
 
 def overlays(study: Study, detail: float) -> Iterator[Chart]:
-    """The figures that a model wants drawn across cases, while they are few enough to read."""
+    """The figures that a model wants drawn across the cases of each data set."""
+    ok = [row for row in study.rows if row["status"] == "ok"]
+    data_sets = grouped(ok, lambda row: [row["model"], row["data"], row["repeat"]])
+    for number, rows in enumerate(data_sets if len(ok) <= _MOST_OVERLAID else (), 1):
+        if len(cases := by_case(rows)) > 1:
+            shared = shared_point(rows)
+            about = case_title(shared, rows[0]["repeat"] or None)
+            for chart in _overlaid(cases, shared, len(study.labels) > 1, detail):
+                title = ": ".join(filter(None, [chart.title, about]))
+                yield replace(chart, name=f"{chart.name}-{number}", title=title)
+
+
+def _overlaid(
+    cases: Sequence[Sequence[Row]], shared: Mapping[str, Any], several: bool, detail: float
+) -> Iterator[Chart]:
+    """Colours belong to entries if there are `several`, and otherwise to cases."""
     charts: dict[str, Chart] = {}
-    several = len(study.labels) > 1
-    for place, (title, rows) in enumerate(
-        study.cases() if len(study.rows) <= _MOST_OVERLAID else ()
-    ):
-        for row in (row for row in rows if row["status"] == "ok"):
+    for place, rows in enumerate(cases):
+        title = case_title({k: v for k, v in rows[0]["case"].items() if k not in shared}, None)
+        for row in rows:
             for name, tree in files(row).read("scores")["figures"].items():
                 if not (figure := figure_from_tree(tree)).overlay:
                     continue
-                chart, label = _lines(f"model-{name}", figure, row["label"], detail), row["label"]
-                # Colours belong to entries, unless there is only one.
+                chart = _lines(f"model-{name}", figure, row["label"], detail)
                 lines = [
                     replace(
                         line,
-                        entry=label * several,
+                        entry=row["label"] * several,
                         style=place % 4 * several,
                         colour=place,
-                        name=text,
+                        name=", ".join(filter(None, [title, line.name * chart.keyed])),
                     )
                     for line in chart.series
-                    for text in [", ".join(filter(None, [title, line.name * chart.keyed]))]
                 ]
                 earlier: Sequence[Series] = charts[name].series if name in charts else []
                 charts[name] = replace(chart, series=[*earlier, *lines], keyed=True)

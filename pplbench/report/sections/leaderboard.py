@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 from pplbench.output.text import FLAGS, number
-from pplbench.output.verdict import REASONS
+from pplbench.output.verdict import NO_REFERENCE, REASONS
 from pplbench.report.parts import Cell, Record, Table
 from pplbench.store.summary import Row
-from pplbench.verdicts.ranks import ESS, LPD, TIME
+from pplbench.verdicts.ranks import ESS, LPD, TIME, place, speed_alone
 
 Columns = Mapping[str, Callable[[Row], Cell]]
 
@@ -19,6 +19,7 @@ _NOTES: Mapping[str, Callable[[Row], object]] = {
     "A rank is 1 plus the number of clearly better entries, by their 95% intervals.": lambda row: (
         row["rank"]
     ),
+    NO_REFERENCE: speed_alone,
     "Error is the largest squared standardised error of a mean or variance against the reference; "
     "its floor is what chance alone would give.": lambda row: row["error"] is not None,
     "lpd is the log predictive density per test unit, with its standard error.": lambda row: (
@@ -95,10 +96,8 @@ def standing(row: Row) -> Row:
 
 
 def best_first(rows: Sequence[Row], of: Callable[[Row], Row] = standing) -> list[Row]:
-    def order(row: Row) -> tuple[int, float, float]:
-        if not (own := of(row))["rank"]:
-            return 2 + (row["status"] != "ok"), 0, 0
-        return own["by"] == LPD, own["rank"], own["value"] * (1 if own["by"] == TIME else -1)
+    def order(row: Row) -> tuple[float, ...]:
+        return place(of(row)) if of(row)["rank"] else (2 + (row["status"] != "ok"),)
 
     return sorted(rows, key=order)
 
@@ -174,6 +173,8 @@ def _remarks(row: Row) -> Iterator[tuple[str, str]]:
         yield REASONS[reason], (row["message"] or "").partition("\n")[0][:300]
     elif reason and reason not in row["flags"]:
         yield "not ranked", f"{REASONS[reason]}."
+    elif row["rank"] and row["same_model"]["status"] == "not_checked":
+        yield "not checked", f"against the model. {row['same_model']['message'] or ''}".strip()
     details = {
         "biased": f"Furthest off: the {row['accuracy']['worst']}.",
         "different_model": row["same_model"]["message"],

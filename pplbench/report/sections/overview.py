@@ -107,7 +107,8 @@ def _cells(point: Point) -> dict[str, Cell]:
             cost = _cost(own, fits) / _cost(best, entries[0])
             shown = {TIME: "{} s", ESS: "{} ESS/s", LPD: "lpd {}"}[own["by"]]
             shown = shown.format(number(own["value"], 4 if own["by"] == LPD else 3))
-            relative = f"{number(cost, 2)}×" if own["by"] == best["by"] else "accuracy not reached"
+            missed = REASONS["not_reached"] + " in a repeat" * point.repeated
+            relative = f"{number(cost, 2)}×" if own["by"] == best["by"] else missed
             cells[fits[0]["label"]] = Cell(str(own["rank"]), own["rank"], f"{relative}, {shown}")
     return cells
 

@@ -10,8 +10,12 @@ from tests.toy.toy_model import Means
 class LabMeans(Means):
     exact: bool
     held_out: bool
+    support: str
 
     row_dim = "row"
+
+    def variables(self, data):
+        return {"mu": replace(super().variables(data)["mu"], support=self.support)}
 
     def generate(self, seed):
         problem = super().generate(seed)

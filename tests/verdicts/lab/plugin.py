@@ -7,6 +7,7 @@ _ARGS = {
     "k": {"type": "integer", "minimum": 1, "default": 3},
     "exact": {"type": "boolean", "default": False},
     "held_out": {"type": "boolean", "default": True},
+    "support": {"default": "real"},
 }
 _METHODS = [
     Method("nuts", "lab_methods.py:Sampler"),
