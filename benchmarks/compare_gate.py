@@ -16,7 +16,7 @@ import pplbench
 from pplbench.cli.main import main as command
 
 PLUGIN = Path(__file__).parents[1] / "tests" / "toy" / "plugin.py"
-TRIAL_S = 0.12
+TRIALS, TRIAL_S = 12, 0.12
 TARGET = 0.95
 
 
@@ -31,6 +31,7 @@ def run(folder: Path, seed: int, work: int) -> float:
         "plugins": [str(PLUGIN)],
         "model": {"class": "means"},
         "seed": seed,
+        "trials": TRIALS,
         "figures": {"generate_pll": False},
         "ppls": [{"name": "toy", "inference": {"class": "exact", "infer_args": {"work": work}}}],
     }
