@@ -134,7 +134,7 @@ def script_of(page):
     [
         ("sampler", "walker", "biased"),
         ("model", "heights", "Programs: 2 same."),
-        ("ppl", "tiny", r"tiny +same"),
+        ("ppl", "tiny", r"tiny-metropolis +same"),
     ],
 )
 def test_a_tutorial_works_and_its_new_project_passes_untouched(
