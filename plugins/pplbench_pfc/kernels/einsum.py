@@ -50,7 +50,7 @@ def _multiply(out: NDArray, matrix: NDArray, vectors: NDArray, region: int, bloc
     for first in range(0, count, _TILE):
         a, b, c, d, e = _tile(first, count)
         ya = yb = yc = yd = ye = full(out, 0)
-        for j in range(count):
+        for j in range(matrix.shape[1]):
             v = load(vectors, (region, block, j))
             ya += v * matrix[np.uintp(a), j]
             yb += v * matrix[np.uintp(b), j]
@@ -165,26 +165,36 @@ def backward(
     value_grads: NDArray,
     weight_grads: NDArray,
 ) -> None:
-    """Add each split's share to its children's `value_grads`, and write its `weight_grads`."""
+    """Add each split's share to its children's `value_grads`, and write its `weight_grads`.
+
+    The gradient of each pair of units serves both children, which spares a matrix product.
+    """
     _, blocks, units, _ = values.shape
-    partial = scratch(values, (units, LANES))
-    factor = scratch(values, (blocks, LANES))
+    outputs = weights.shape[1]
+    pair_grads = scratch(values, (units, LANES))
+    grads = scratch(values, (1, blocks, outputs, LANES))
     weighted = scratch(values, (1, blocks, units, LANES))
+    by_pair = np.empty((units, units, outputs), weights.dtype)
     for s in range(len(splits) - 1, -1, -1):
         parent, left, right = splits[s, 0], splits[s, 1], splits[s, 2]
-        for block in range(blocks):
-            gap = _split_scale(scales, left, right, block) - load(scales, (parent, block))
-            store(factor, (block,), exp(gap))
-        for o in range(weights.shape[1]):
-            matrix = weights[s, o]
-            transposed = matrix.T
-            for block in range(blocks):
-                grad = load(value_grads, (parent, block, o)) * load(factor, (block,))
-                _multiply(partial, matrix, values, right, block)
-                for i in range(units):
-                    accumulate(value_grads, (left, block, i), grad * load(partial, (i,)))
-                    store(weighted, (0, block, i), grad * load(values, (left, block, i)))
-                _multiply(partial, transposed, weighted, 0, block)
+        for o in range(outputs):
+            for i in range(units):
                 for j in range(units):
-                    accumulate(value_grads, (right, block, j), load(partial, (j,)))
+                    by_pair[i, j, o] = weights[s, o, i, j]
+        for block in range(blocks):
+            factor = exp(_split_scale(scales, left, right, block) - load(scales, (parent, block)))
+            for o in range(outputs):
+                store(grads, (0, block, o), load(value_grads, (parent, block, o)) * factor)
+            for i in range(units):
+                _multiply(pair_grads, by_pair[i], grads, 0, block)
+                u, u_grad = load(values, (left, block, i)), full(values, 0)
+                for j in range(units):
+                    u_grad += load(pair_grads, (j,)) * load(values, (right, block, j))
+                    accumulate(value_grads, (right, block, j), load(pair_grads, (j,)) * u)
+                accumulate(value_grads, (left, block, i), u_grad)
+        for o in range(outputs):
+            for block in range(blocks):
+                grad = load(grads, (0, block, o))
+                for i in range(units):
+                    store(weighted, (0, block, i), grad * load(values, (left, block, i)))
             _outer_sum(weight_grads[s, o], weighted, values, right)
