@@ -39,6 +39,7 @@ REQUIREMENTS = ["pplbench==0.0.3", "jsonargparse==4.20.0"]
 DRAWS, SEED = 1000, 1
 MEMORY_MB = 400
 GENERATION_SPEEDUP = 20
+WARM_UP = {"n": 10}  # The first Dataset of a process imports Dask, if that is installed.
 # Ten times the rows may take ten times as long, and a fifth more for the noise in two timings.
 TIME_GROWTH = 12
 # The memory may grow by the data, and by half as much again for the pointwise scores.
@@ -145,11 +146,13 @@ def score_original(case: Case, folder: Path) -> dict[str, Any]:
 
 def generate_ours(case: Case, folder: Path) -> dict[str, Any]:
     model = our_model(case)
+    our_model(case._replace(args=WARM_UP)).generate(SEED)
     return measure(lambda: model.generate(SEED))[1]
 
 
 def generate_original(case: Case, folder: Path) -> dict[str, Any]:
     model = original_model(case)
+    model.generate_data(SEED, **WARM_UP)
     return measure(lambda: model.generate_data(SEED, **case.args))[1]
 
 

@@ -64,13 +64,34 @@ class Annotations:
         """How often each item got each label, over (item, category)."""
         return tally((self.item, self.label), (self.num_items, self.num_categories))
 
+    @property
+    def _rectangular(self) -> bool:
+        counts = np.diff(self.item_start)
+        return bool(counts.size and 0 < counts.min() == counts.max())
+
+    def marginal_sums(
+        self, prev: np.ndarray, confusion: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Σ log P over items and log Σ P over draws, unless the marginals need logarithms."""
+        if not self._rectangular:
+            return None
+        by_draw, by_item = np.empty(len(prev)), np.zeros(self.num_items)
+        step = max(1, _BLOCK_ELEMENTS // max(8 * self.num_items, confusion[0].size))
+        for start in range(0, len(prev), step):
+            some = slice(start, start + step)
+            marginals = self._marginals(prev[some], confusion[some])
+            if not marginals.min() > _SMALLEST_SAFE_PRODUCT:
+                return None
+            by_item += np.einsum("id->i", marginals)
+            by_draw[some] = np.einsum("id->d", np.log(marginals, out=marginals))
+        return by_draw, np.log(by_item)
+
     def log_marginals(self, prev: np.ndarray, confusion: np.ndarray) -> np.ndarray:
         """log P(the item's labels | draw), over (draw, item).
 
         `prev` is over (draw, class), and `confusion` over (draw, labeler, class, label).
         """
-        counts = np.diff(self.item_start)
-        if counts.size and 0 < counts.min() == counts.max():
+        if self._rectangular:
             marginals = self._marginals(prev, confusion)
             if marginals.min() > _SMALLEST_SAFE_PRODUCT:
                 return np.log(marginals, out=marginals).T

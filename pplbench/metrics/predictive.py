@@ -1,5 +1,6 @@
 """Predictive scores of draws on test data, in blocks that stay in the processor's cache."""
 
+from array import array as growing_array
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -47,13 +48,13 @@ def score(model: Model, draws: xr.Dataset, data: xr.Dataset) -> Score:
     leading = [draws.sizes[dim] for dim in ("chain", "draw") if dim in draws.sizes]
     draws = pool_chains(_in_order_of(data, draws))
     totals = np.zeros(draws.sizes["draw"])
-    pointwise = []
+    pointwise = growing_array("d")  # Joining blocks at the end would double its memory.
     for rows in _row_blocks(model, data):
         by_draw, by_unit = own_sums(model, draws, rows) or _sums(model, draws, rows)
         with np.errstate(invalid="ignore"):
             totals += by_draw
-        pointwise.append(by_unit - np.log(totals.size))
-    return Score(totals.reshape(leading), np.concatenate(pointwise))
+        pointwise.frombytes(np.asarray(by_unit - np.log(totals.size), float).tobytes())
+    return Score(totals.reshape(leading), np.frombuffer(pointwise))
 
 
 def running_pll(log_likelihood: np.ndarray) -> np.ndarray:
