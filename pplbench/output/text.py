@@ -57,10 +57,17 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def case_title(point: Mapping[str, Any], repeat: int | None) -> str:
     """Such as `n = 200, repeat 1`. Pass None for a run that has one repeat."""
-    names = [path.rpartition(".")[2] for path in point]
-    names = names if len(set(names)) == len(names) else list(point)
-    values = [
-        v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in point.values()
-    ]
-    parts = [f"{name} = {value}" for name, value in zip(names, values, strict=True)]
+    parts = [f"{name} = {value}" for name, value in swept_values(point).items()]
     return ", ".join(parts if repeat is None else [*parts, f"repeat {repeat}"])
+
+
+def swept_values(point: Mapping[str, Any]) -> dict[str, str]:
+    """As text, under the shortest names that tell them apart. An object stands for its keys."""
+    flat: dict[str, Any] = {}
+    for path, value in point.items():
+        unpacked = isinstance(value, Mapping) and value
+        flat |= {f"{path}.{key}": v for key, v in value.items()} if unpacked else {path: value}
+    names = [path.rpartition(".")[2] for path in flat]
+    names = names if len(set(names)) == len(names) else list(flat)
+    texts = [v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in flat.values()]
+    return dict(zip(names, texts, strict=True))

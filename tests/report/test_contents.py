@@ -159,6 +159,13 @@ def test_curves_are_overlaid_within_each_data_set(make_run, toy_spec):
         assert [line["name"] for line in chart["series"]] == ["iterations = 20", "iterations = 40"]
 
 
+def test_a_sweep_over_whole_objects_names_its_rows_by_their_values(make_run, toy_spec):
+    sweep = {"model.args": [{"n": 5, "k": 2}, {"n": 6, "k": 3}]}
+    run = make_run("objects", toy_spec() | {"sweep": sweep, "trials": 1})
+    (chart,) = parts(embedded(run.folder)["study"]["overview"], "scaling-time")
+    assert (chart["rows"], chart["note"]) == (["5, 2", "6, 3"], "By n, k.")
+
+
 def test_the_page_says_what_a_rank_leaves_unchecked():
     unchecked = {"status": "not_checked", "message": "jags gives no log density."}
     table = leaderboard(ranked([row("a", same_model=unchecked), row("b")]))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from pplbench.output.text import case_title
+from pplbench.output.text import case_title, swept_values
 from pplbench.report.parts import Axis, Chart, Series, dodge
 from pplbench.report.study import Point, Study
 from pplbench.store.summary import Row
@@ -74,8 +74,16 @@ def _charts(points: Sequence[Point], tab: str, at: np.ndarray, x: Axis | None) -
         if x:
             yield Chart(f"scaling-{name}", title, "", tab, series, x, axis)
         else:
-            rows = [case_title(point.case, None) or point.model for point in points]
-            yield Chart(f"scaling-{name}", title, "", tab, series, axis, rows=rows)
+            rows, note = _row_names(points)
+            yield Chart(f"scaling-{name}", title, note, tab, series, axis, rows=rows)
+
+
+def _row_names(points: Sequence[Point]) -> tuple[list[str], str]:
+    """Long names are cut in the middle, so keys that all rows share move to a note."""
+    swept = [swept_values(point.case) for point in points]
+    if swept[0] and all(list(values) == list(swept[0]) for values in swept):
+        return [", ".join(values.values()) for values in swept], f"By {', '.join(swept[0])}."
+    return [case_title(point.case, None) or point.model for point in points], ""
 
 
 def _spread(rows: Sequence[Row], measure: Measure) -> np.ndarray:
