@@ -1,7 +1,8 @@
 """Does `pplbench compare` pass an unchanged spec, and catch a twofold slowdown?
 
-Each rerun makes three real runs of a method that does a fixed amount of computing: a base, the
-same again, and one with twice the work. Usage: python benchmarks/compare_gate.py [RERUNS]
+Each rerun makes three real runs: a base, the same again, and one that does twice as much. The
+method does a fixed amount of `work`, whose time follows the machine's speed, or a fixed `wait`,
+whose time does not. Usage: python benchmarks/compare_gate.py [work|wait] [RERUNS]
 """
 
 import contextlib
@@ -26,14 +27,14 @@ def work_for(seconds: float) -> int:
     return int(count * seconds / (time.process_time() - started))
 
 
-def run(folder: Path, seed: int, work: int) -> float:
+def run(folder: Path, seed: int, infer_args: dict[str, float]) -> float:
     spec = {
         "plugins": [str(PLUGIN)],
         "model": {"class": "means"},
         "seed": seed,
         "trials": TRIALS,
         "figures": {"generate_pll": False},
-        "ppls": [{"name": "toy", "inference": {"class": "exact", "infer_args": {"work": work}}}],
+        "ppls": [{"name": "toy", "inference": {"class": "exact", "infer_args": infer_args}}],
     }
     return pplbench.run(spec, out=folder, progress=False).rows[0]["infer_s"]
 
@@ -43,17 +44,17 @@ def gate(base: Path, new: Path) -> int:
         return command(["compare", str(base), str(new)])
 
 
-def main() -> int:
-    reruns, work = int(sys.argv[1]) if sys.argv[1:] else 20, work_for(TRIAL_S)
-    cases = {"unchanged, passed": (1, 0), "twice the work, caught": (2, 1)}
+def main(load: str = "work", count: str = "20") -> int:
+    reruns, amount = int(count), {"work": work_for(TRIAL_S), "wait": TRIAL_S}[load]
+    cases = {"unchanged, passed": (1, 0), "twice as much, caught": (2, 1)}
     results: dict[str, list[tuple[float, bool]]] = {name: [] for name in cases}
     for seed in range(reruns):
         with tempfile.TemporaryDirectory() as temporary:
             base = Path(temporary, "base")
-            base_s = run(base, seed, work)
+            base_s = run(base, seed, {load: amount})
             for name, (factor, status) in cases.items():
                 new = Path(temporary, str(factor))
-                ratio = run(new, seed, factor * work) / base_s
+                ratio = run(new, seed, {load: factor * amount}) / base_s
                 results[name].append((ratio, gate(base, new) == status))
     print(f"{'':24}{'right':>9}{'target':>8}   time ratio: least, median, most")
     met = []
@@ -66,4 +67,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(*sys.argv[1:]))

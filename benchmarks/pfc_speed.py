@@ -1,10 +1,11 @@
 """Flow circuits, beside a plain version on Pyro's `Spline` and beside libcirkit.
 
-Each circuit runs in a fresh process, on one thread, in float32, on the same standard normal rows.
-A training step is the forward pass, the backward pass and PyTorch's fused Adam. An evaluation is
-the forward pass on one batch, without gradients. Times are the median CPU time of a step, after a
-first one that is not counted; memory is the whole process's resident peak. libcirkit's circuit has
-the same trees' depth and the same number of parameters, with Tucker layers, folded and optimised.
+Each circuit runs in a fresh process, on one thread, in float32, on the same standard normal rows. A
+training step is the forward pass, the backward pass and PyTorch's fused Adam. An evaluation is the
+forward pass on one batch, without gradients. Times are the median CPU time of a step, after a first
+one that is not counted. The circuits take turns, and each one's better round counts. Memory is the
+whole process's resident peak. libcirkit's circuit has the same trees' depth and the same number of
+parameters, with Tucker layers, folded and optimised.
 
 libcirkit comes from PyPI, into a folder of its own in the user's cache. It uses this environment's
 PyTorch. The plain version needs about 4 GB of memory.
@@ -34,7 +35,7 @@ class Size(NamedTuple):
 SIZES = {"3D": Size(3, 10, 100, 20, 10), "43 variables": Size(43, 20, 200, 16, 20)}
 CIRCUITS = ("gaussian", "libcirkit", "spline", "plain")
 TIMES_CIRKIT, MEMORY_MB = 3, 1000
-SECONDS, FEWEST_STEPS = 3, 3
+ROUNDS, SECONDS, FEWEST_STEPS = 2, 1.5, 2
 CIRKIT = ["libcirkit==0.3.1", "einops==0.8.1", "graphviz==0.20.3", "opt_einsum==3.4.0"]
 
 
@@ -42,7 +43,8 @@ def main() -> int:
     print(__doc__.split("\n\n")[1])
     met = []
     for name, size in SIZES.items():
-        found = {circuit: in_fresh_process(circuit, name) for circuit in CIRCUITS}
+        rounds = [{c: in_fresh_process(c, name) for c in CIRCUITS} for _ in range(ROUNDS)]
+        found = {c: {k: min(r[c][k] for r in rounds) for k in rounds[0][c]} for c in CIRCUITS}
         for ours, theirs in (("gaussian", "libcirkit"), ("spline", "plain")):
             assert found[ours]["parameters"] == found[theirs]["parameters"], found
         comparisons = [

@@ -42,6 +42,7 @@ class Exact(Inference):
         fault = args.get("fault") if active else None
         self._misbehave(fault, args)
         sum(range(args.get("work", 0)))  # A fixed amount of computing
+        time.sleep(args.get("wait", 0))
         rng = np.random.default_rng(0 if fault == "one_seed" else seed)
         shape = (warmup + self.settings.num_draws, len(self.mean))
         mu = rng.normal(self.mean, self.sd * args.get("spread", 1), shape)
