@@ -165,6 +165,7 @@ def test_a_wrong_label_or_folder_is_explained(run, tmp_path):
 
 def test_times_follow_ticks_and_then_work():
     trial = {"infer_s": 10.0, "ticks": np.array([[2, 2.0]]), "work": np.array([1, 1, 3, 1])}
+    trial["stats"] = {}
     times, measured = iteration_times(trial, 4, "chains")
     assert (times.tolist(), measured) == ([1, 2, 8, 10], False)
     assert iteration_times(trial, 2, "approximation")[0].tolist() == [10, 10]

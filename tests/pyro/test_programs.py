@@ -49,13 +49,15 @@ def test_noisy_or_is_the_declared_relaxation(ppl):
     assert "Gumbel" in ppl.catalogue.program("noisy_or_topic", "pyro", "nuts").different_model
     program = ppl.program("noisy_or_topic")
     target = resolve_name(ppl.record.target)(program, data, ppl.settings())
+    gaps = []
     for score in np.random.default_rng(0).normal(0, 0.3, (5, 8)):
         on = -np.expm1(-problem.train.attrs["edge_weight"] @ np.append(1, expit(score / 0.1)))
         prior = stats.logistic.logpdf(score, logit(on[1:9])).sum()
         likelihood = stats.binom.logpmf(data["word_count"], 3, on[9:]).sum()
-        assert target.log_density(score) == pytest.approx(prior + likelihood)
+        gaps.append(target.log_density(score) - prior - likelihood)
         (active,) = program.variables({"score": score[None]}, data)["active"]
         assert active.tolist() == [1, *(score > 0)]
+    assert np.ptp(gaps) < 1e-8  # The program leaves out a constant.
 
 
 def test_a_users_sampler_runs_in_a_worker_in_float32(run_spec, tmp_path):
