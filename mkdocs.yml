@@ -15,6 +15,7 @@ nav:
       - large-studies.md
       - from-ppl-bench.md
   - Results:
+      - results.md
       - metrics.md
       - verdicts.md
       - report.md

@@ -17,7 +17,7 @@ class StickBreaking(Transform):
     """The simplex as Pyro and NumPyro see it: each element's share of what is left.
 
     A Dirichlet's shares are independent. PyMC's own transform ties every coordinate to the rarest
-    label, and NUTS then takes four times as many gradients.
+    label, and NUTS then takes five times as many gradients.
     """
 
     name = "shares"

@@ -8,7 +8,7 @@ from pplbench.worker import Data
 
 
 def prepare(data: Data) -> Data:
-    # A gradient takes a quarter less time with each feature contiguous. A softplus is no faster.
+    # A gradient takes a fifth less time with each feature contiguous. A softplus is no faster.
     return {"columns": np.ascontiguousarray(data["X"].T)}
 
 
