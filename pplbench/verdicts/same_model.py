@@ -90,7 +90,7 @@ def beyond_support(draws: xr.Dataset, variables: Mapping[str, Variable]) -> Same
     """A probe stays inside the model's support, so only draws can show that a program leaves it."""
     for name, variable in variables.items():
         values = draws[name].transpose(..., *variable.dims).to_numpy()
-        if not in_support(values, variable.support):
+        if not in_support(values, variable.support, rounded=True):
             message = (
                 f"Some draws of {name} lie outside its support ({variable.support}). Bound it."
             )
