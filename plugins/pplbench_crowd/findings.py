@@ -20,11 +20,11 @@ def relabel(draws: xr.Dataset, problem: Problem) -> xr.Dataset:
     classes then take the names that it has for them.
     """
     draws = draws.transpose("chain", "draw", *CONFUSION_DIMS)
-    prev, confusion = _parameters(draws)
+    prev, confusion = parameter_arrays(draws)
     given = Annotations.of(problem.train, *confusion.shape[1:3])
     order = _agreeing_order(given, prev, confusion)
     if "confusion_matrix" in problem.truth:
-        order = order[:, _agreeing_order(given, *_parameters(problem.truth))[0].argsort()]
+        order = order[:, _agreeing_order(given, *parameter_arrays(problem.truth))[0].argsort()]
     if (order == np.arange(given.num_categories)).all():
         return draws
     renamed = {
@@ -38,7 +38,7 @@ def relabel(draws: xr.Dataset, problem: Problem) -> xr.Dataset:
 
 def findings(draws: xr.Dataset, problem: Problem) -> Findings:
     data = problem.train
-    prev, confusion = _parameters(draws)
+    prev, confusion = parameter_arrays(draws)
     given = Annotations.of(data, *confusion.shape[1:3])
     sums = (block.sum(axis=2) for block in given.class_probabilities(prev, confusion))
     probability = sum(sums, start=np.zeros(1)) / len(prev)
@@ -54,7 +54,7 @@ def findings(draws: xr.Dataset, problem: Problem) -> Findings:
     )
 
 
-def _parameters(values: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+def parameter_arrays(values: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     """`prev` and `confusion_matrix`, with all draws along one leading axis."""
     leading = [dim for dim in ("chain", "draw") if dim in values.sizes]
     prev = values["prev"].transpose(*leading, "true_category").to_numpy()

@@ -10,7 +10,7 @@ from scipy.special import xlogy
 
 from pplbench import Findings, InputError, Model, Problem, Variable, require_room
 from pplbench_crowd.annotations import CONFUSION_DIMS, Annotations
-from pplbench_crowd.findings import findings, relabel
+from pplbench_crowd.findings import findings, parameter_arrays, relabel
 from pplbench_crowd.table import read_problem
 
 
@@ -98,14 +98,14 @@ class CrowdSourcedAnnotation(Model):
         }
 
     def log_likelihood(self, draws: xr.Dataset, data: xr.Dataset) -> xr.DataArray:
-        prev, confusion = _arrays(draws)
+        prev, confusion = parameter_arrays(draws)
         given = Annotations.of(data, *confusion.shape[1:3])
         return xr.DataArray(given.log_marginals(prev, confusion), dims=("draw", "item"))
 
     def likelihood_sums(
         self, draws: xr.Dataset, data: xr.Dataset
     ) -> tuple[np.ndarray, np.ndarray] | None:
-        prev, confusion = _arrays(draws)
+        prev, confusion = parameter_arrays(draws)
         return Annotations.of(data, *confusion.shape[1:3]).marginal_sums(prev, confusion)
 
     def log_joint(self, values: Mapping[str, np.ndarray], data: xr.Dataset) -> float:
@@ -140,11 +140,6 @@ class CrowdSourcedAnnotation(Model):
             expected_correctness=float(self.expected_correctness),
             concentration=float(self.concentration),
         )
-
-
-def _arrays(draws: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
-    prev = draws.variables["prev"].transpose("draw", "true_category").values
-    return prev, draws.variables["confusion_matrix"].transpose("draw", *CONFUSION_DIMS).values
 
 
 def _distinct(rng: np.random.Generator, pool: int, shape: tuple[int, int]) -> np.ndarray:

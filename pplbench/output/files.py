@@ -51,10 +51,11 @@ def write_outputs(store: RunFolder, rows: Sequence[Row], spec: Mapping[str, Any]
                 else:
                     file = f"{file_name(row['label'])}-{file_name(name)}.{suffix}"
                     plot_figure(folder / "figures" / file, figure)
+    several_sets = len({(row["data"], row["repeat"]) for row in overlaid}) > 1
     for fits_of_a_set in grouped(overlaid, lambda row: [row["name"], row["data"], row["repeat"]]):
         first, shared = fits_of_a_set[0], shared_point(fits_of_a_set)
         stem = file_name(first["name"])
-        if len({(row["data"], row["repeat"]) for row in overlaid}) > 1:
+        if several_sets:
             stem += f"-{case_name(shared, first['repeat'])}"
         plot_figure(store.path / "figures" / f"{stem}.{suffix}", _overlay(fits_of_a_set, shared))
 
