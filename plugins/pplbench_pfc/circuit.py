@@ -277,9 +277,9 @@ class FlowCircuit(nn.Module):
             and not rows.requires_grad
             and not torch.jit.is_tracing()
         ):
-            raw = parameters["leaf"], parameters["root"], parameters["root_mixing"]
-            inner, cost = inner_weights(graph, parameters), len(graph.scopes) * design.num_units
-            return lambda part: _upward_pass()(design, part, *raw, inner), cost
+            raw = [parameters.get(n) for n in ("leaf", "einsum", "mixing", "root", "root_mixing")]
+            cost = len(graph.scopes) * design.num_units
+            return lambda part: _upward_pass()(design, part, *raw), cost
         leaves, layers = self._leaves(parameters), self._layers_here()
         weights = self._weights(parameters)
         return (

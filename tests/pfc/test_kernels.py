@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 
@@ -28,7 +32,9 @@ def test_gradients_match_finite_differences(leaf, graph):
 
 @each_leaf
 @pytest.mark.parametrize("graph", GRAPHS.values(), ids=GRAPHS)
-@pytest.mark.parametrize(("units", "bins", "count"), [(1, 1, 1), (5, 16, 32), (7, 5, 75)])
+@pytest.mark.parametrize(
+    ("units", "bins", "count"), [(1, 1, 1), (5, 16, 32), (7, 5, 75), (10, 2, 9), (23, 2, 33)]
+)
 def test_kernels_match_plain_pytorch(leaf, graph, units, bins, count):
     circuit = small(**graph, **leaf, num_units=units, num_bins=bins)
     x = rows(count, circuit.num_vars, missing=0.2)
@@ -51,6 +57,43 @@ def test_values_and_gradients_are_finite_at_and_beyond_the_bound(leaf, kernels, 
     x = torch.cartesian_prod(points, points, points)
     for result in values_and_gradients(small(3, **leaf).to(dtype), x, kernels):
         assert result.isfinite().all()
+
+
+@each_leaf
+@pytest.mark.parametrize("name", ["leaf", "einsum", "mixing", "root", "root_mixing"])
+def test_a_nan_parameter_gives_no_finite_density(leaf, name):
+    circuit = small(**GRAPHS["image"], **leaf)
+    getattr(circuit, name).data.view(-1)[0] = torch.nan
+    assert circuit.log_prob(rows(4, circuit.num_vars)).isnan().all()
+
+
+def test_weights_of_zero_are_allowed():
+    circuit, x = small(**GRAPHS["image"]), rows(4, 6)
+    for logits in (circuit.einsum, circuit.mixing, circuit.root, circuit.root_mixing):
+        logits.data.view(-1)[0] = -torch.inf
+    found = values_and_gradients(circuit, x, kernels=True)
+    assert all(part.isfinite().all() for part in found)
+    torch.testing.assert_close(found[0], values_and_gradients(circuit, x, kernels=False)[0])
+
+
+def test_a_pass_keeps_its_memory_while_others_run():
+    circuit, x = small(5), rows(40, 5)
+    (expected,) = torch.autograd.grad(circuit.log_prob(x).sum(), circuit.einsum)
+    waiting = circuit.log_prob(x).sum()
+    for count in (40, 3, 200, 40):
+        circuit.log_prob(rows(count, 5) + 1).sum().backward()
+    for _ in range(2):
+        assert torch.autograd.grad(waiting, circuit.einsum, retain_graph=True)[0].equal(expected)
+
+
+@pytest.mark.slow
+def test_kernels_are_right_with_the_narrow_lanes_of_other_cpus(tmp_path):
+    script = (
+        "import sys, pytest; from pplbench_pfc.kernels.lanes import LANES; assert LANES == 8; "
+        "sys.exit(pytest.main([sys.argv[1], '-m', 'not slow', '-p', 'no:cacheprovider']))"
+    )
+    other_cpu = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script, __file__], env=os.environ | other_cpu, check=True)
 
 
 def test_rows_have_gradients_and_second_derivatives_need_plain_pytorch():

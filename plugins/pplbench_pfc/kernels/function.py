@@ -2,7 +2,9 @@
 
 import math
 import sys
-from typing import Any
+import weakref
+from collections import deque
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..architecture import Architecture
-from . import einsum, ends, gaussian, spline
+from . import einsum, ends, gaussian, spline, weights
 from .lanes import CACHE_LINE, LANES, bytes_to_cache_line
 
 
@@ -27,10 +29,24 @@ class _FlushedSubnormals:
             torch.set_flush_denormal(False)
 
 
+# The allocator gives large arrays back to the system, and faulting their pages in again costs a
+# tenth of a large step. So the memory of the last two, the values and their gradients, is kept.
+_spare: deque[NDArray] = deque(maxlen=2)
+
+
 def _zeros(shape: tuple[int, ...], dtype: np.dtype) -> NDArray:
-    """Zeros on a cache line. NumPy's large arrays get huge pages, and so far fewer page faults."""
-    memory = np.zeros(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, bytes_to_cache_line(memory))
+    """Zeros on a cache line. No view may outlive the array, whose memory is then used again."""
+    size = math.prod(shape) * dtype.itemsize + CACHE_LINE
+    try:
+        memory = _spare.pop()
+    except IndexError:
+        memory = np.empty(size, np.uint8)
+    if len(memory) < size:
+        memory = np.empty(size, np.uint8)
+    array: NDArray = np.ndarray(shape, dtype, memory, bytes_to_cache_line(memory))
+    array.fill(0)
+    weakref.finalize(array, _spare.append, memory)
+    return array
 
 
 def _array(tensor: Tensor) -> NDArray:
@@ -44,11 +60,35 @@ def _leaf_kernels(design: Architecture, raw: NDArray) -> tuple[Any, NDArray, Any
     return gaussian, raw, design.leaf == "affine"
 
 
-class UpwardPass(torch.autograd.Function):
-    """Log densities of `rows`, differentiable once in the other tensors.
+class _Layer(NamedTuple):
+    """The inner splits or the root's, as `einsum.forward` takes them."""
 
-    `inner` holds the normalised weights of the splits below the root, if there are any. The rest
-    are raw parameters.
+    splits: NDArray
+    logits: NDArray
+    shares: NDArray
+
+    @classmethod
+    def of(cls, splits: NDArray, logits: Tensor, mixing: Tensor | None, mixed: Any) -> "_Layer":
+        """`mixing` holds the logits of the splits `mixed`; any other is its parent's only one."""
+        array = _array(logits).reshape(len(splits), -1, logits.shape[-1])
+        shares = np.zeros(array.shape[:2], array.dtype)
+        if mixing is not None:
+            shares[mixed] = _array(mixing).reshape(-1, shares.shape[1])
+        weights.mixing_shares(splits, shares)
+        return cls(splits, array, shares)
+
+    def backward(self, values: NDArray, scales: NDArray, grads: NDArray) -> tuple[NDArray, NDArray]:
+        """Pass `grads` down, and return the gradients of the einsum and the mixing logits."""
+        logit_grads, mixing_grads = np.empty_like(self.logits), np.empty_like(self.shares)
+        einsum.backward(values, scales, *self, grads, logit_grads, mixing_grads)
+        weights.mixing_pull_back(self.splits, self.shares, mixing_grads)
+        return logit_grads, mixing_grads
+
+
+class UpwardPass(torch.autograd.Function):
+    """Log densities of `rows`, differentiable once in the raw parameters.
+
+    `inner` and `mixing` are None if the circuit has no such parameters.
     """
 
     @staticmethod
@@ -57,27 +97,31 @@ class UpwardPass(torch.autograd.Function):
         design: Architecture,
         rows: Tensor,
         leaf: Tensor,
+        inner: Tensor | None,
+        mixing: Tensor | None,
         root: Tensor,
         root_mixing: Tensor,
-        inner: Tensor | None,
     ) -> Tensor:
         graph, k, blocks = design.graph, design.num_units, -(-rows.shape[0] // LANES)
         leaves, raw, setting = _leaf_kernels(design, _array(leaf))
         x, seen = np.zeros((2, graph.num_vars, blocks, LANES), raw.dtype)
         values = _zeros((len(graph.scopes), blocks, k, LANES), raw.dtype)
         scales = np.empty((len(graph.scopes), blocks, LANES), raw.dtype)
-        weights, result = np.empty(root.shape, raw.dtype), np.empty(rows.shape[0], raw.dtype)
+        result = np.empty(rows.shape[0], raw.dtype)
+        layers = [_Layer.of(graph.root_splits, root, root_mixing, slice(None))]
+        if inner is not None:
+            layers.insert(0, _Layer.of(graph.inner_splits, inner, mixing, graph.mixed))
         with _FlushedSubnormals():
             ends.to_blocks(_array(rows), x, seen)
             leaves.forward(x, seen, graph.slots, raw, setting, values)
             einsum.leave_log_space(values, scales, graph.num_bottom)
-            if inner is not None:
-                einsum.forward(values, scales, graph.inner_splits, _array(inner))
-            ends.root_weights(_array(root), _array(root_mixing), weights)
-            einsum.forward(values, scales, graph.root_splits, weights.reshape(-1, 1, k, k))
+            for layer in layers:
+                einsum.forward(values, scales, *layer)
             ends.root_logs(values, scales, result)
-        ctx.save_for_backward(leaf, inner)
-        ctx.state = design, x, seen, values, scales, weights
+        if math.isnan(raw.max()):  # The kernels would take such a leaf for one of no density.
+            result[:] = math.nan
+        ctx.save_for_backward(leaf, inner, mixing, root)
+        ctx.state = design, x, seen, values, scales, layers
         return torch.from_numpy(result)
 
     @staticmethod
@@ -87,23 +131,25 @@ class UpwardPass(torch.autograd.Function):
                 "The circuit's compiled kernels have no second derivatives: "
                 "set circuit.use_kernels = False."
             )
-        design, x, seen, values, scales, weights = ctx.state
-        leaf, inner = ctx.saved_tensors
-        graph, k = design.graph, design.num_units
+        design, x, seen, values, scales, layers = ctx.state
+        leaf, inner, mixing, root = ctx.saved_tensors
+        graph = design.graph
         leaves, raw, setting = _leaf_kernels(design, _array(leaf))
-        grads = _zeros(values.shape, raw.dtype)
-        leaf_grads, root_grads = np.empty_like(raw), np.empty_like(weights)
-        mixing_grads, inner_grads = np.empty(len(weights), raw.dtype), None
+        grads, leaf_grads = _zeros(values.shape, raw.dtype), np.empty_like(raw)
+        inner_grads = mixing_grads = None
         with _FlushedSubnormals():
             ends.root_grads(values, _array(grad), grads)
-            matrices, out = weights.reshape(-1, 1, k, k), root_grads.reshape(-1, 1, k, k)
-            einsum.backward(values, scales, graph.root_splits, matrices, grads, out)
-            ends.root_logit_grads(weights, root_grads, mixing_grads)
+            root_grads, root_mixing_grads = layers[-1].backward(values, scales, grads)
             if inner is not None:
-                out = np.empty(inner.shape, raw.dtype)
-                einsum.backward(values, scales, graph.inner_splits, _array(inner), grads, out)
-                inner_grads = torch.from_numpy(out)
+                inner_grads, by_split = layers[0].backward(values, scales, grads)
+                mixing_grads = None if mixing is None else by_split[graph.mixed]
             einsum.enter_log_space(values, grads, graph.num_bottom)
             leaves.backward(x, seen, graph.slots, raw, setting, grads, leaf_grads)
-        results = leaf_grads.reshape(leaf.shape), root_grads, mixing_grads
-        return None, None, *map(torch.from_numpy, results), inner_grads
+        results = (
+            leaf_grads.reshape(leaf.shape),
+            inner_grads,
+            mixing_grads,
+            root_grads.reshape(root.shape),
+            root_mixing_grads[:, 0],
+        )
+        return None, None, *(None if part is None else torch.from_numpy(part) for part in results)

@@ -3,25 +3,40 @@
 LLVM splits each vector into whatever registers the CPU has. A scalar operand is broadcast and takes
 the vector's precision, so one kernel serves float32 and float64. Arrays hold vectors along their
 last axis: `load(a, (i, j))` is `a[i, j, :]`.
-
-Numba's disk cache watches only a kernel's own file: delete `__pycache__` after editing this one.
 """
 
 import math
 import operator
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 32
+# As many as lets a tile fit the CPU's registers. The CPU's features are part of Numba's cache key.
+LANES = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 CACHE_LINE = 64
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+_HERE = Path(__file__).parent
+_SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "architecture.py"]
+_EDITION = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES))
+
+
+def kernel(function: Any) -> Any:
+    """Compile once and keep on disk, under a name that changes with any file that is compiled in.
+
+    Numba's cache by itself watches only the function's own file.
+    """
+    function.__qualname__ += f"_{_EDITION:08x}"
+    return njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
 # Without the runtime, a helper cannot allocate, and does not count references to its arrays.
 inlined = njit(forceinline=True, error_model="numpy", _nrt=False)
 
@@ -111,8 +126,8 @@ def _typed(build: Callable[..., Any], *operands: Any, scalar: bool = False) -> A
     return (vector.dtype if scalar else vector)(*operands), emit
 
 
-def _unary(build: Callable[..., Any], scalar: bool = False) -> Any:
-    return intrinsic(lambda _, a: _typed(build, a, scalar=scalar))
+def _unary(build: Callable[..., Any]) -> Any:
+    return intrinsic(lambda _, a: _typed(build, a))
 
 
 def _binary(build: Callable[..., Any]) -> Any:
@@ -146,14 +161,21 @@ def _maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
-    """Combine the lanes by repeated halving."""
-    while (half := vector.type.count // 2) > 0:
+def fold(builder: Any, vector: Any, combine: Callable[..., Any], width: int = 1) -> Any:
+    """Combine the lanes by repeated halving, until `width` are left."""
+    while (half := vector.type.count // 2) >= width:
         picks = ir.VectorType(ir.IntType(32), half)
         low = builder.shuffle_vector(vector, vector, picks(list(range(half))))
         high = builder.shuffle_vector(vector, vector, picks(list(range(half, 2 * half))))
         vector = combine(builder, low, high)
-    return builder.extract_element(vector, ir.IntType(32)(0))
+    return vector
+
+
+def _reduction(combine: Callable[..., Any]) -> Any:
+    def build(builder: Any, vector: Any) -> Any:
+        return builder.extract_element(fold(builder, vector, combine), ir.IntType(32)(0))
+
+    return intrinsic(lambda _, a: _typed(build, a, scalar=True))
 
 
 class _Format:
@@ -224,8 +246,8 @@ maximum = _binary(_maximum)
 sqrt = _unary(_sqrt)
 exp = _unary(_exp)
 log = _unary(_log)
-total = _unary(lambda ir_, a: _fold(ir_, a, lambda ir_, a, b: ir_.fadd(a, b)), scalar=True)
-largest = _unary(lambda ir_, a: _fold(ir_, a, _maximum), scalar=True)
+total = _reduction(ir.IRBuilder.fadd)
+largest = _reduction(_maximum)
 where_ge = intrinsic(lambda _, a, b, then, otherwise: _typed(_where_ge, a, b, then, otherwise))
 
 

@@ -1,0 +1,68 @@
+"""Tiles: TILE vectors that stay in registers while a matrix product accumulates in them."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+from .lanes import LANES, Vector, fold
+
+TILE = 10  # Enough multiply-adds to hide their latency, and few enough to fit the registers.
+
+
+@intrinsic
+def new_tile(_: Any, like: Any) -> Any:
+    """A (TILE, LANES) array of zeros on the stack. Each pass through a call reuses its memory.
+
+    LLVM keeps it in registers if it is indexed only by loops of constant length.
+    """
+    tile_type = types.Array(like.dtype, 2, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vectors = ir.ArrayType(context.get_value_type(Vector(like.dtype)), TILE)
+        memory = cgutils.alloca_once(builder, vectors)
+        builder.store(vectors(None), memory)
+        tile, size = context.make_array(tile_type)(context, builder), like.dtype.bitwidth // 8
+        constant = context.get_value_type(types.intp)
+        shape, strides = [constant(TILE), constant(LANES)], [constant(LANES * size), constant(size)]
+        data = builder.bitcast(memory, tile.data.type)
+        populate_array(tile, data, shape, strides, itemsize=size, meminfo=None)
+        return tile._getvalue()
+
+    return tile_type(like), emit
+
+
+def _add_neighbours(builder: Any, a: Any, b: Any, distance: int) -> Any:
+    """Sums of lanes `distance` apart: a's where that bit of the lane is clear, else b's."""
+    picks = ir.VectorType(ir.IntType(32), a.type.count)
+    own = [lane + picks.count * bool(lane & distance) for lane in range(picks.count)]
+    low = builder.shuffle_vector(a, b, picks([lane & ~distance for lane in own]))
+    high = builder.shuffle_vector(a, b, picks([lane | distance for lane in own]))
+    return builder.fadd(low, high)
+
+
+@intrinsic
+def totals(_: Any, tile: Any) -> Any:
+    """The total of each vector in a tile, as a tuple.
+
+    Each step merges two vectors into one, which is a third of the work of separate totals.
+    """
+    width = min(LANES, 16)  # Shuffles between registers are dear, so lanes first fold into one.
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        index = ir.IntType(32)
+        vector = context.get_value_type(Vector(tile.dtype))
+        data = context.make_array(tile)(context, builder, args[0]).data
+        first = builder.bitcast(data, vector.as_pointer())
+        sums = [builder.load(builder.gep(first, [index(t)])) for t in range(TILE)]
+        sums = [fold(builder, v, ir.IRBuilder.fadd, width) for v in sums]
+        for level in range(width.bit_length() - 1):
+            pairs = zip(sums[::2], [*sums[1::2], sums[-1]], strict=False)
+            sums = [_add_neighbours(builder, a, b, 1 << level) for a, b in pairs]
+        found = [builder.extract_element(sums[t // width], index(t % width)) for t in range(TILE)]
+        return context.make_tuple(builder, signature.return_type, found)
+
+    return types.UniTuple(tile.dtype, TILE)(tile), emit
