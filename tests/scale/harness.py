@@ -11,10 +11,12 @@ from pathlib import Path
 
 import dask.config
 import psutil
+import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
 
 from pplbench.cli.main import main
+from pplbench.execution import cores
 
 # Forking from a server that has done the imports saves seconds for each process.
 _PROCESSES = multiprocessing.get_context("forkserver")
@@ -30,6 +32,11 @@ ON_LOOPBACK = {
     # Without a dashboard it still serves HTTP, by default on a fixed port.
     "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
 }
+
+
+def need_cores(count):
+    if cores.capacity() < count:
+        pytest.skip(f"{count} jobs need {count} cores")
 
 
 def spec_of(entries=None, **keys):

@@ -20,6 +20,7 @@ from tests.scale.harness import (
     all_ended,
     assert_same_draws,
     lines_of,
+    need_cores,
     spec_of,
     trial_files,
     two_worker_cluster,
@@ -188,6 +189,7 @@ def test_losing_the_scheduler_ends_with_the_command_that_resumes(tmp_path):
 
 @pytest.mark.slow
 def test_500_fits_give_equal_draws_locally_and_on_a_cluster_that_loses_a_worker(client, tmp_path):
+    need_cores(2)
     entries = {f"entry-{number}": {} for number in range(20)}
     spec = spec_of(entries, sweep={"model.args.n": list(range(20, 70, 2))})
     here, out = pplbench.run(spec, tmp_path / "here", jobs=2), tmp_path / "there"

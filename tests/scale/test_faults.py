@@ -18,6 +18,7 @@ from tests.scale.harness import (
     all_ended,
     assert_same_draws,
     lines_of,
+    need_cores,
     spec_of,
     trial_files,
     wait_until,
@@ -44,6 +45,7 @@ def undisturbed(tmp_path_factory):
     ],
 )
 def test_a_stopped_run_leaves_no_worker_and_resumes(cli, tmp_path, undisturbed, number, jobs):
+    need_cores(jobs)
     out, pids = tmp_path / "my run's", tmp_path / "pids"
     arguments = ["--out", str(out), "--jobs", str(jobs)]
     with Command(tmp_path, hanging_spec(tmp_path), *arguments) as command:
@@ -80,6 +82,7 @@ def test_a_second_run_at_one_folder_is_refused(cli, tmp_path):
 @pytest.fixture(scope="module")
 def faulty_run(tmp_path_factory):
     """Each fault strikes in its fit's second trial, while another fit runs beside it."""
+    need_cores(2)
     folder = tmp_path_factory.mktemp("faults")
     faults = ["segfault", "killed", "hog", "flood", "rant"]
     spec = spec_of({fault: {"fault": fault, "after": 1} for fault in faults} | {"good": {}})
@@ -129,6 +132,7 @@ def test_a_flood_reaches_neither_the_disk_nor_the_terminal(faulty_run):
 
 
 def test_a_hang_ends_at_the_timeout(tmp_path):
+    need_cores(2)
     spec = spec_of({"stuck": {"fault": "hang", "pids": tmp_path / "pids"}, "good": {}})
     spec["ppls"][0]["timeout"] = 3
     stuck, good = pplbench.run(spec, tmp_path / "run", jobs=2).rows
@@ -254,6 +258,8 @@ def test_a_disk_that_fills_inside_a_netcdf_file_does_not_crash_the_run(
 
 @pytest.mark.slow
 def test_killing_the_run_at_20_random_moments_loses_no_finished_trial(cli, tmp_path):
+    need_cores(2)
+
     def spec_in(folder):
         folder.mkdir()
         args = {"ledger": folder / "ledger", "fault": "nap", "seconds": 0.1}

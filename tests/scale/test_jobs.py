@@ -9,10 +9,11 @@ import pytest
 import pplbench
 from pplbench.execution import cores
 from pplbench.fitting import Fit
-from tests.scale.harness import assert_same_draws, spec_of, trial_files
+from tests.scale.harness import assert_same_draws, need_cores, spec_of, trial_files
 
 
 def test_fits_run_side_by_side_and_nothing_else_runs_on_their_cores(tmp_path, monkeypatch):
+    need_cores(2)
     scored, finish = [], Fit.finish
 
     def watched_finish(fit):
