@@ -151,6 +151,7 @@ class FlowCircuit(nn.Module):
     def forward(self, x: Any, parameters: Mapping[str, Tensor] | None = None) -> Tensor:
         """`log_prob`, optionally under other `parameters` than the module's own."""
         parameters = self._parameters if parameters is None else parameters
+        self._check_parameters(parameters)
         x = self._checked(x, "x", parameters["leaf"])
         rows, log_slope = self._through_transforms(
             x if x.ndim == 2 else x.reshape(-1, self.num_vars)
@@ -232,6 +233,17 @@ class FlowCircuit(nn.Module):
             f"deterministic={self.is_deterministic}"
         )
 
+    def _check_parameters(self, parameters: Mapping[str, Tensor]) -> None:
+        """The kernels check no bounds, so a wrong shape would give a wrong number, or worse."""
+        for name, shape in self.architecture.shapes.items():
+            if name not in parameters:
+                raise ValueError(f"The parameters lack {name}; architecture.shapes names them all.")
+            value, dtype = parameters[name], parameters["leaf"].dtype
+            if value.shape != shape:
+                raise ValueError(f"{name} has shape {tuple(value.shape)}; expected {shape}.")
+            if value.dtype != dtype or not dtype.is_floating_point:
+                raise ValueError(f"{name} is {value.dtype}; give all parameters one float type.")
+
     def _checked(self, x: Any, name: str, like: Tensor | None = None) -> Tensor:
         like = self.leaf if like is None else like
         if isinstance(x, np.ndarray):
@@ -276,8 +288,11 @@ class FlowCircuit(nn.Module):
             and self.cuts is None
             and not rows.requires_grad
             and not torch.jit.is_tracing()
+            # The kernels would take a leaf of NaN for one of no density.
+            and math.isfinite(parameters["leaf"].detach().sum())
         ):
-            raw = [parameters.get(n) for n in ("leaf", "einsum", "mixing", "root", "root_mixing")]
+            names, present = ("leaf", "einsum", "mixing", "root", "root_mixing"), design.shapes
+            raw = [parameters[name] if name in present else None for name in names]
             cost = len(graph.scopes) * design.num_units
             return lambda part: _upward_pass()(design, part, *raw), cost
         leaves, layers = self._leaves(parameters), self._layers_here()

@@ -1,3 +1,4 @@
+import math
 import os
 import subprocess
 import sys
@@ -61,10 +62,51 @@ def test_values_and_gradients_are_finite_at_and_beyond_the_bound(leaf, kernels, 
 
 @each_leaf
 @pytest.mark.parametrize("name", ["leaf", "einsum", "mixing", "root", "root_mixing"])
-def test_a_nan_parameter_gives_no_finite_density(leaf, name):
-    circuit = small(**GRAPHS["image"], **leaf)
-    getattr(circuit, name).data.view(-1)[0] = torch.nan
-    assert circuit.log_prob(rows(4, circuit.num_vars)).isnan().all()
+@pytest.mark.parametrize("value", [torch.nan, torch.inf])
+def test_a_parameter_that_is_not_finite_spoils_the_density(leaf, name, value):
+    circuit, x = small(**GRAPHS["image"], **leaf), rows(4, 6)
+    getattr(circuit, name).data.view(-1)[0] = value
+    found = circuit.log_prob(x)
+    circuit.use_kernels = False
+    assert found.isnan().any()
+    torch.testing.assert_close(found, circuit.log_prob(x), equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "words"),
+    [
+        ("root_mixing", None, "lack root_mixing"),
+        ("mixing", torch.t, "mixing has shape"),
+        ("einsum", lambda logits: logits.repeat(1, 4, 16), "einsum has shape"),
+        ("root", torch.Tensor.long, "root is torch.int64"),
+    ],
+)
+def test_parameters_that_do_not_fit_are_refused(name, change, words):
+    circuit = small(**GRAPHS["image"])
+    parameters = dict(circuit.named_parameters())
+    value = parameters.pop(name)
+    with pytest.raises(ValueError, match=words):
+        circuit(rows(4, 6), parameters | ({name: change(value)} if change else {}))
+
+
+def test_a_very_narrow_leaf_still_integrates_to_one():
+    circuit = small(3, leaf="affine").float()
+    circuit.leaf.data[0, 0] = torch.tensor([1, -46])
+    logs, *grads = values_and_gradients(circuit, rows(2, 3, missing=1), kernels=True)
+    assert logs.abs().max() < 1e-5
+    assert all(grad.isfinite().all() for grad in grads)
+
+
+def test_a_dense_replica_of_no_weight_does_not_drown_the_others():
+    circuit, x = small(2, leaf="affine").float(), torch.zeros(1, 2)
+    graph = circuit.architecture.graph
+    in_first = torch.isin(torch.tensor(graph.slots[:, 0]), torch.tensor(graph.root_splits[0, 1:]))
+    circuit.leaf.data[:] = 0
+    circuit.leaf.data[~in_first, :, 0] = 20
+    circuit.root_mixing.data[0] = -torch.inf
+    logs, *grads = values_and_gradients(circuit, x, kernels=True)
+    assert logs.item() == pytest.approx(-(20**2) - math.log(2 * math.pi))
+    assert all(grad.isfinite().all() for grad in grads)
 
 
 def test_weights_of_zero_are_allowed():

@@ -72,6 +72,6 @@ def _blank_circuit(blueprint: str) -> FlowCircuit:
 def log_densities(blueprint: str, parameters: Mapping[str, NDArray], rows: NDArray) -> NDArray:
     """In float64, whatever the precision of the fit. Parameters that diverged give NaN."""
     if not all(np.isfinite(value).all() for value in parameters.values()):
-        return np.full(len(rows), np.nan)  # The kernels would turn some NaN into zero weights.
+        return np.full(len(rows), np.nan)
     tensors = {k: torch.from_numpy(np.array(v, float, order="C")) for k, v in parameters.items()}
     return _blank_circuit(blueprint)(rows, tensors).numpy()

@@ -3,7 +3,7 @@
 Rows travel in blocks of LANES. Unit k of a region is `values[region, block, k]` times
 `exp(scales[region, block])`. The result does not depend on the scales chosen, so the backward pass
 treats them as constants. `splits` holds (parent, left, right), sorted by parent. Each has einsum
-`logits[split, o, pair]`, and `shares[split, o]` in its parent's mixture.
+`logits[split, o, pair]`, and the weight `shares[split, o] * exp(lifts[split])` in its parent.
 """
 
 from typing import Any
@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from .lanes import LANES, accumulate, exp, full, inlined, kernel, load, log, maximum, scratch, store
 from .products import child_gradients, output, weight_gradients
 from .tiles import TILE
-from .weights import siblings_end, softmax, softmax_pull_back
+from .weights import LOWEST, siblings_end, softmax, softmax_pull_back
 
 _FLOOR = 1e-30  # Keeps a region whose units are all zero from being divided by zero.
-_LOWEST = -1e37  # A finite stand-in for a scale of −∞.
 
 
 @kernel
@@ -50,8 +49,8 @@ def _rescale(values: NDArray, scales: NDArray, region: int, outputs: int) -> Non
 
 
 @inlined
-def _split_scale(scales: NDArray, left: int, right: int, block: int) -> Any:
-    return load(scales, (left, block)) + load(scales, (right, block))
+def _split_scale(scales: NDArray, splits: NDArray, lifts: NDArray, s: int, block: int) -> Any:
+    return load(scales, (splits[s, 1], block)) + load(scales, (splits[s, 2], block)) + lifts[s]
 
 
 @kernel
@@ -60,7 +59,7 @@ def leave_log_space(values: NDArray, scales: NDArray, num_bottom: int) -> None:
     _, blocks, units, _ = values.shape
     for region in range(num_bottom):
         for block in range(blocks):
-            top = full(values, _LOWEST)
+            top = full(values, LOWEST)
             for k in range(units):
                 top = maximum(load(values, (region, block, k)), top)
             store(scales, (region, block), top)
@@ -81,7 +80,12 @@ def enter_log_space(values: NDArray, grads: NDArray, num_bottom: int) -> None:
 
 @kernel
 def forward(
-    values: NDArray, scales: NDArray, splits: NDArray, logits: NDArray, shares: NDArray
+    values: NDArray,
+    scales: NDArray,
+    splits: NDArray,
+    logits: NDArray,
+    shares: NDArray,
+    lifts: NDArray,
 ) -> None:
     """Fill in the parents, whose values must start as zeros."""
     _, blocks, units, _ = values.shape
@@ -91,9 +95,9 @@ def forward(
     while start < len(splits):
         parent, stop = splits[start, 0], siblings_end(splits, start)
         for block in range(blocks):
-            top = full(values, _LOWEST)
+            top = full(values, LOWEST)
             for s in range(start, stop):
-                top = maximum(_split_scale(scales, splits[s, 1], splits[s, 2], block), top)
+                top = maximum(_split_scale(scales, splits, lifts, s, block), top)
             store(scales, (parent, block), top)
         for s in range(start, stop):
             left, right = splits[s, 1], splits[s, 2]
@@ -101,7 +105,7 @@ def forward(
             _copy_region(values, left, u)
             _copy_region(values, right, v)
             for block in range(blocks):
-                gap = _split_scale(scales, left, right, block) - load(scales, (parent, block))
+                gap = _split_scale(scales, splits, lifts, s, block) - load(scales, (parent, block))
                 factor = exp(gap)
                 for o in range(outputs):
                     y = output(weights, u, v, units, block, o)
@@ -117,6 +121,7 @@ def backward(
     splits: NDArray,
     logits: NDArray,
     shares: NDArray,
+    lifts: NDArray,
     value_grads: NDArray,
     logit_grads: NDArray,
     log_share_grads: NDArray,
@@ -135,7 +140,8 @@ def backward(
         _copy_region(values, left, u)
         _copy_region(values, right, v)
         for block in range(blocks):
-            factor = exp(_split_scale(scales, left, right, block) - load(scales, (parent, block)))
+            gap = _split_scale(scales, splits, lifts, s, block) - load(scales, (parent, block))
+            factor = exp(gap)
             for o in range(outputs):
                 grad = load(value_grads, (parent, block, o)) * factor * shares[s, o]
                 store(grads, (block, o), grad)

@@ -41,7 +41,7 @@ def _zeros(shape: tuple[int, ...], dtype: np.dtype) -> NDArray:
         memory = _spare.pop()
     except IndexError:
         memory = np.empty(size, np.uint8)
-    if len(memory) < size:
+    if not size <= len(memory) <= 2 * size:  # A small result must not hold on to a large one's.
         memory = np.empty(size, np.uint8)
     array: NDArray = np.ndarray(shape, dtype, memory, bytes_to_cache_line(memory))
     array.fill(0)
@@ -66,6 +66,7 @@ class _Layer(NamedTuple):
     splits: NDArray
     logits: NDArray
     shares: NDArray
+    lifts: NDArray
 
     @classmethod
     def of(cls, splits: NDArray, logits: Tensor, mixing: Tensor | None, mixed: Any) -> "_Layer":
@@ -74,21 +75,23 @@ class _Layer(NamedTuple):
         shares = np.zeros(array.shape[:2], array.dtype)
         if mixing is not None:
             shares[mixed] = _array(mixing).reshape(-1, shares.shape[1])
-        weights.mixing_shares(splits, shares)
-        return cls(splits, array, shares)
+        lifts = np.empty(len(splits), array.dtype)
+        weights.mixing_shares(splits, shares, lifts)
+        return cls(splits, array, shares, lifts)
 
     def backward(self, values: NDArray, scales: NDArray, grads: NDArray) -> tuple[NDArray, NDArray]:
         """Pass `grads` down, and return the gradients of the einsum and the mixing logits."""
         logit_grads, mixing_grads = np.empty_like(self.logits), np.empty_like(self.shares)
         einsum.backward(values, scales, *self, grads, logit_grads, mixing_grads)
-        weights.mixing_pull_back(self.splits, self.shares, mixing_grads)
+        weights.mixing_pull_back(self.splits, self.shares, self.lifts, mixing_grads)
         return logit_grads, mixing_grads
 
 
 class UpwardPass(torch.autograd.Function):
     """Log densities of `rows`, differentiable once in the raw parameters.
 
-    `inner` and `mixing` are None if the circuit has no such parameters.
+    `inner` and `mixing` are None if the circuit has no such parameters. Nothing is checked here:
+    the shapes must be the architecture's, and `leaf` must be finite.
     """
 
     @staticmethod
@@ -118,8 +121,6 @@ class UpwardPass(torch.autograd.Function):
             for layer in layers:
                 einsum.forward(values, scales, *layer)
             ends.root_logs(values, scales, result)
-        if math.isnan(raw.max()):  # The kernels would take such a leaf for one of no density.
-            result[:] = math.nan
         ctx.save_for_backward(leaf, inner, mixing, root)
         ctx.state = design, x, seen, values, scales, layers
         return torch.from_numpy(result)

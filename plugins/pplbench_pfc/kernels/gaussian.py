@@ -5,11 +5,12 @@ observed. `slots[slot]` is (bottom region, variable), and `raw[slot, k]` is (mea
 """
 
 import math
+from typing import Any
 
 from numpy.typing import NDArray
 
 from ..architecture import MAX_VARIANCE, MIN_VARIANCE
-from .lanes import accumulate, full, inlined, kernel, load, total
+from .lanes import accumulate, full, inlined, kernel, load, total, where_ge
 
 _LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
 
@@ -25,6 +26,12 @@ def _spread(raw: float, affine: bool) -> tuple[float, float, float]:
     return 1 / math.sqrt(variance), 0.5 * math.log(variance), 0.5 * extra * (1 - share) / variance
 
 
+@inlined
+def _standardised(x: Any, observed: Any, mean: float, slope: float) -> Any:
+    """Zero for a missing value: in a narrow leaf its square could overflow, and 0 · ∞ is NaN."""
+    return where_ge(observed, 1, (x - mean) * slope, 0)
+
+
 @kernel
 def forward(
     x: NDArray, seen: NDArray, slots: NDArray, raw: NDArray, affine: bool, logs: NDArray
@@ -37,8 +44,8 @@ def forward(
             slope, log_sd, _ = _spread(raw[slot, k, 1], affine)
             peak = -log_sd - _LOG_SQRT_2PI
             for block in range(x.shape[1]):
-                z = (load(x, (variable, block)) - mean) * slope
                 observed = load(seen, (variable, block))
+                z = _standardised(load(x, (variable, block)), observed, mean, slope)
                 accumulate(logs, (region, block, k), observed * (peak - 0.5 * z * z))
 
 
@@ -60,8 +67,9 @@ def backward(
             slope, _, derivative = _spread(raw[slot, k, 1], affine)
             first = second = full(x, 0)
             for block in range(x.shape[1]):
-                z = (load(x, (variable, block)) - mean) * slope
-                grad = load(log_grads, (region, block, k)) * load(seen, (variable, block))
+                observed = load(seen, (variable, block))
+                z = _standardised(load(x, (variable, block)), observed, mean, slope)
+                grad = load(log_grads, (region, block, k)) * observed
                 first += grad * z
                 second += grad * z * z - grad
             out[slot, k, 0] = total(first) * slope

@@ -24,7 +24,7 @@ LANES = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 CACHE_LINE = 64
 
 _HERE = Path(__file__).parent
-_SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "architecture.py"]
+_SOURCES = [*sorted(_HERE.glob("[a-z]*.py")), _HERE.parent / "architecture.py"]
 _EDITION = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES))
 
 

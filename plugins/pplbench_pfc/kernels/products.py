@@ -64,8 +64,9 @@ def weight_gradients(
     """Set `out[i * K + j]` to the sum of `grads[o] * u[i] * v[j]` over all blocks and lanes.
 
     `rows` is room for two units. Columns go backwards, so that the zeros which run past the end of
-    one row are overwritten by the next.
+    one row are overwritten by the next. `out` needs room for K + TILE more after the last.
     """
+    out[units * units :] = 0
     for i in range(0, units, 2):
         for block in range(len(u)):
             for row in range(2):

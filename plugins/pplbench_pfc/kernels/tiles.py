@@ -10,7 +10,8 @@ from numba.np.arrayobj import populate_array
 
 from .lanes import LANES, Vector, fold
 
-TILE = 10  # Enough multiply-adds to hide their latency, and few enough to fit the registers.
+# Enough multiply-adds to hide their latency, and few enough to fit the registers. It must be even.
+TILE = 10
 
 
 @intrinsic

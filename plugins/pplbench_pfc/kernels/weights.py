@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from .lanes import LANES, exp, full, inlined, kernel, largest, load, maximum, store, total, where_ge
 
+LOWEST = -1e37  # A finite stand-in for a scale of −∞.
+
 
 @inlined
 def siblings_end(splits: NDArray, start: int) -> int:
@@ -22,8 +24,12 @@ def siblings_end(splits: NDArray, start: int) -> int:
 
 
 @kernel
-def mixing_shares(splits: NDArray, shares: NDArray) -> None:
-    """Turn `shares[split, o]` from logits into a softmax over each parent's splits."""
+def mixing_shares(splits: NDArray, shares: NDArray, lifts: NDArray) -> None:
+    """Turn the logits in `shares[split, o]` into a softmax over each parent's splits.
+
+    The weight is the share times `exp(lifts[split])`, which joins the split's scale. Otherwise a
+    dense split of no weight would set its parent's scale, and its siblings would underflow.
+    """
     start = 0
     while start < len(splits):
         stop = siblings_end(splits, start)
@@ -32,15 +38,20 @@ def mixing_shares(splits: NDArray, shares: NDArray) -> None:
             for s in range(start, stop):
                 top = max(top, shares[s, o])
             for s in range(start, stop):
-                shares[s, o] = math.exp(shares[s, o] - top)
-                mass += shares[s, o]
+                mass += math.exp(shares[s, o] - top)
             for s in range(start, stop):
-                shares[s, o] /= mass
+                shares[s, o] = shares[s, o] - top - math.log(mass)
         start = stop
+    for s in range(len(splits)):
+        lifts[s] = LOWEST
+        for o in range(shares.shape[1]):
+            lifts[s] = max(lifts[s], shares[s, o])
+        for o in range(shares.shape[1]):
+            shares[s, o] = math.exp(shares[s, o] - lifts[s])
 
 
 @kernel
-def mixing_pull_back(splits: NDArray, shares: NDArray, grads: NDArray) -> None:
+def mixing_pull_back(splits: NDArray, shares: NDArray, lifts: NDArray, grads: NDArray) -> None:
     """Turn the gradient of the shares' logarithms into that of their logits, in place."""
     start = 0
     while start < len(splits):
@@ -50,7 +61,7 @@ def mixing_pull_back(splits: NDArray, shares: NDArray, grads: NDArray) -> None:
             for s in range(start, stop):
                 count += grads[s, o]
             for s in range(start, stop):
-                grads[s, o] -= shares[s, o] * count
+                grads[s, o] -= shares[s, o] * math.exp(lifts[s]) * count
         start = stop
 
 
