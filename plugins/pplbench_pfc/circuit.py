@@ -30,6 +30,11 @@ def _upward_pass() -> Callable[..., Tensor]:
     return UpwardPass.apply
 
 
+def _require_shape(name: str, value: Tensor, shape: tuple[int, ...]) -> None:
+    if value.shape != shape:
+        raise ValueError(f"{name} has shape {tuple(value.shape)}; expected {shape}.")
+
+
 class MapResult(NamedTuple):
     """Completed rows and their log densities. Only if `exact` is no other completion denser."""
 
@@ -144,8 +149,7 @@ class FlowCircuit(nn.Module):
         """Copy in arrays named and shaped as in `architecture.shapes`."""
         for name, shape in self.architecture.shapes.items():
             value = torch.tensor(np.asarray(parameters[name]))
-            if value.shape != shape:
-                raise ValueError(f"{name} has shape {tuple(value.shape)}; expected {shape}.")
+            _require_shape(name, value, shape)
             getattr(self, name).copy_(value)
 
     def forward(self, x: Any, parameters: Mapping[str, Tensor] | None = None) -> Tensor:
@@ -239,8 +243,7 @@ class FlowCircuit(nn.Module):
             if name not in parameters:
                 raise ValueError(f"The parameters lack {name}; architecture.shapes names them all.")
             value, dtype = parameters[name], parameters["leaf"].dtype
-            if value.shape != shape:
-                raise ValueError(f"{name} has shape {tuple(value.shape)}; expected {shape}.")
+            _require_shape(name, value, shape)
             if value.dtype != dtype or not dtype.is_floating_point:
                 raise ValueError(f"{name} is {value.dtype}; give all parameters one float type.")
 
