@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pplbench.errors import InputError
-from pplbench.tables.decoding import decode
+from pplbench.tables.decoding import encoding_of
 
 MAX_BYTES = 5 * 2**20
 MAX_DEPTH = 50
@@ -28,7 +28,8 @@ def read_spec(path: Path) -> Any:
             f"{path}: a spec may have at most {MAX_BYTES >> 20} MB. Keep data in `model.data`."
         )
     try:
-        return plain(json.loads(decode(raw), object_pairs_hook=_without_duplicates))
+        text = raw.decode(encoding_of(raw))
+        return plain(json.loads(text, object_pairs_hook=_without_duplicates))
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}: broken JSON at line {error.lineno}, column {error.colno}: {error.msg}. "

@@ -3,33 +3,28 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import groupby, islice
 from typing import Any
 
+import clevercsv
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pplbench.errors import InputError
 from pplbench.tables import limits
-from pplbench.tables.decoding import find_encoding
+from pplbench.tables.decoding import encoding_of
 from pplbench.tables.grid import Grid, gather
 from pplbench.tables.wording import quote, setting
 
-# Ties go to the earlier one, since commas also stand inside numbers and names.
-_DELIMITERS = "\t;|,"
 _SEP_LINE = re.compile(r'"?sep=([\t !#-~])"?[,;\t ]*(?=\n|$)', re.IGNORECASE)
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1e]")
-_SAMPLE = 4_000_000
+_SAMPLE_CHARACTERS, _SAMPLE_ROWS = 100_000, 200
 
 
 def read_delimited(raw: bytes, options: Mapping[str, Any]) -> Grid:
-    encoding = options.get("encoding") or find_encoding(raw)
-    text = _decode(raw, encoding)
-    if "\r" in text:
-        text = re.sub(r"\r\r?\n?", "\n", text) if "\r\r\n" in text else text.replace("\r\n", "\n")
-        text = text.replace("\r", "\n")
+    encoding = options.get("encoding") or encoding_of(raw)
+    # Python's csv module, misused on Windows, doubles the carriage return.
+    text = _decode(raw, encoding).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if declared := _SEP_LINE.match(text):
         text = text[declared.end() :]  # Its line stays, empty, so the rows keep their numbers.
     delimiter = options.get("delimiter") or (declared[1] if declared else _find_delimiter(text))
@@ -68,29 +63,13 @@ def _decode(raw: bytes, encoding: str) -> str:
 
 
 def _find_delimiter(text: str) -> str:
-    """The delimiter that gives one width to the longest run of the first rows."""
-    sample = [line for line in text[:_SAMPLE].split("\n", 200)[:200] if line.strip()]
-    for candidates in (_DELIMITERS, " "):
-        agreement = {delimiter: _agreement(sample, delimiter) for delimiter in candidates}
-        best = max(agreement, key=agreement.__getitem__)
-        if agreement[best] > (0.9 if best == " " else 0):
-            return best
-    return ","
-
-
-def _agreement(lines: list[str], delimiter: str) -> float:
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        widths = [len(row) for row in islice(rows, 200)]
-    except csv.Error:  # An unclosed quote, which the real pass reports with its row.
-        widths = [line.count(delimiter) + 1 for line in lines]
-    if not widths:
-        return 0
-    # Titles come first, so the later rows tell the width.
-    usual = max(Counter(widths[len(widths) // 2 :]).items(), key=lambda pair: pair[::-1])[0]
-    # Headers often lack one cell: that of R's row names, or the one after a last delimiter.
-    runs = groupby(width > 1 and usual - width in (0, 1) for width in widths)
-    return max(sum(run) for _, run in runs) / len(widths)
+    """Spaces also stand inside names and dates, so they count only if nothing else parts cells."""
+    unquoted = re.sub(r'"[^"]*"', "x", text[:_SAMPLE_CHARACTERS])
+    lines = [line for line in unquoted.split("\n")[:_SAMPLE_ROWS] if line.strip()]
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=list("\t;|,"))
+    if dialect and dialect.delimiter:
+        return dialect.delimiter
+    return " " if sum(" " in line.strip() for line in lines) > 0.9 * len(lines) else ","
 
 
 def _split_quoted(text: str, delimiter: str) -> pa.ListArray:

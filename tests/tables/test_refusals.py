@@ -16,7 +16,6 @@ import pplbench
 from pplbench import InputError
 from pplbench.models import room
 from pplbench.tables import limits
-from pplbench.tables.decoding import decode
 
 # The file, the place and cause in the message, the option that it names, and `x` with that option.
 RESOLVABLE = {
@@ -151,13 +150,6 @@ def test_parquet_nulls_are_missing_values(design):
     with pytest.raises(InputError, match="row 2, column 'x'"):
         design(raw)
     assert design(raw, drop_missing=True).y.tolist() == [1, 0]
-
-
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "windows-1252"]
-)
-def test_decode_serves_specs_too(encoding):
-    assert decode('{"name": "café €"}'.encode(encoding)) == '{"name": "café €"}'
 
 
 def refused_cheaply(path, message, most_mb=15):

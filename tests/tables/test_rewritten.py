@@ -255,3 +255,20 @@ def test_a_damaged_file_is_read_or_refused_without_a_traceback(folder, style, ed
         assert str(error).startswith(str(folder / "damaged"))
     else:
         assert np.isfinite(design.x).all() and set(design.y) <= {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("mean value\n0.5\n1.5\n", "mean value"),
+        ("Export\n\ntime stamp,y\n2024-01-01 10:00,1\n2024-01-02 10:00,0\n", "time stamp"),
+        ('"home town" "y"\n"1" "San Jose, CA" 1\n"2" "Rome, NY" 0\n', "home town"),
+        ("weight, kg;y\n70,5;1\n81,2;0\n", "weight, kg"),
+        ("\n".join(";".join(f"{name}{i}" for i in range(30_000)) for name in "x12"), "x0"),
+    ],
+    ids=["one column", "times", "R with commas", "commas in all rows", "wider than the sample"],
+)
+def test_commas_and_spaces_inside_cells_are_no_delimiters(folder, text, first):
+    (folder / "inside").write_text(text)
+    table = pplbench.read_table(folder / "inside")
+    assert (table.columns[0], len(table)) == (first, 2)
