@@ -222,12 +222,17 @@ class FlowCircuit(nn.Module):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one NPZ file, with no pickle in it."""
-        storage.save(self, path)
+        storage.save(path, self.architecture, self.transforms, self.state_dict())
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "FlowCircuit":
         """Read what `save` wrote, onto the CPU. Nothing in the file is executed."""
-        return storage.load(cls, path)
+        with storage.reading(path) as saved:
+            circuit = cls(saved.graph.num_vars, structure=saved.graph, **saved.options)
+            circuit.transforms.extend(saved.transforms)
+            circuit.cuts = saved.state.get("cuts")
+            circuit.to(saved.state["leaf"].dtype).load_state_dict(saved.state)
+        return circuit
 
     def extra_repr(self) -> str:
         design = self.architecture
