@@ -16,7 +16,7 @@ from statistics import median
 import pplbench
 from pplbench.cli.main import main as command
 
-PLUGIN = Path(__file__).parents[1] / "tests" / "toy" / "plugin.py"
+PLUGIN = Path(__file__).parents[1] / "tests" / "support" / "toy" / "plugin.py"
 TRIALS, TRIAL_S = 12, 0.12
 TARGET = 0.95
 

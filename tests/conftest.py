@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ from hypothesis import settings
 
 import pplbench
 from pplbench.cli.main import main
+from tests.support import SUPPORT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -45,7 +47,7 @@ def toy_spec():
 
     def make(*, method="exact", **entries):
         return {
-            "plugins": [str(Path(__file__).parent / "toy" / "plugin.py")],
+            "plugins": [str(SUPPORT / "toy" / "plugin.py")],
             "model": {"class": "means"},
             "iterations": 1000,
             "figures": {"generate_pll": False},
@@ -60,6 +62,71 @@ def toy_spec():
         }
 
     return make
+
+
+@pytest.fixture(scope="session")
+def planted_spec(toy_spec):
+    """Make a spec for the toy model and the PPLs in `planted/`, from (ppl, inference) by label."""
+
+    def make(**entries):
+        spec = toy_spec()
+        spec["plugins"].append(str(SUPPORT / "planted" / "ppl.py"))
+        spec["ppls"] = [
+            {"name": ppl, "inference": inference, "legend": {"name": label}}
+            for label, (ppl, inference) in entries.items()
+        ]
+        return spec
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def lab_spec():
+    """Make a spec for the plugin in `lab/`. An entry is a PPL's name, or `nuts` in lab, spoilt."""
+
+    def make(*ppls, args=None, **spoilt):
+        entries = [{"name": ppl, "inference": {"class": "nuts"}} for ppl in ppls]
+        entries += [
+            {"name": "lab", "inference": {"class": "nuts", "infer_args": a}, "legend": {"name": k}}
+            for k, a in spoilt.items()
+        ]
+        return {
+            "plugins": [str(SUPPORT / "lab" / "plugin.py")],
+            "model": {"class": "lab_means", "args": args or {}},
+            "figures": {"generate_pll": False},
+            "ppls": entries,
+        }
+
+    return make
+
+
+@pytest.fixture
+def fresh_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("PPLBENCH_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """Lay out a distribution, as pip would, where this process and its workers find it."""
+    site = tmp_path / "site-packages"
+    site.mkdir()
+    monkeypatch.setenv("PYTHONPATH", str(site))
+
+    def install(name, source, **metadata):
+        """Each keyword is a file of its metadata, with `_` for the dot."""
+        module = name.replace("-", "_")
+        (site / f"{module}.py").write_text(source)
+        (info := site / f"{module}-1.0.dist-info").mkdir()
+        (info / "METADATA").write_text(f"Name: {name}\nVersion: 1.0\n")
+        for file, text in metadata.items():
+            (info / ".".join(file.rsplit("_", 1))).write_text(text)
+        monkeypatch.syspath_prepend(site)
+        monkeypatch.setitem(sys.modules, module, None)  # So that it is forgotten afterwards.
+        del sys.modules[module]
+        return site / f"{module}.py"
+
+    return install
 
 
 @pytest.fixture

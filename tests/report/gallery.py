@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import pplbench
-from tests.toy.toy_model import Means
+from tests.support.toy.toy_model import Means
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>%{x}</b>&amp;$\\bad$'
 _ARGS = {"n": {"type": "integer", "default": 20}, "k": {"type": "integer", "default": 3}}
@@ -37,5 +37,5 @@ def pplbench_models():
 
 @pplbench.hookimpl
 def pplbench_programs():
-    program = Path(__file__).parents[1] / "toy" / "toy_program.py"
+    program = Path(__file__).parents[1] / "support" / "toy" / "toy_program.py"
     return [pplbench.Program("gallery", "toy", str(program))]

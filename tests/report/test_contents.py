@@ -11,7 +11,7 @@ from pplbench.report.sections.progress import _zoom
 from pplbench.verdicts.ranks import ranked
 from tests.report import gallery
 from tests.report.reading import edited, embedded, parts
-from tests.verdicts.made_up import row
+from tests.support.made_up import row
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,300 @@
+import contextlib
+import itertools
+import json
+import random
+import resource
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import pplbench
+from tests.support.harness import (
+    Command,
+    all_ended,
+    assert_same_draws,
+    lines_of,
+    need_cores,
+    spec_of,
+    trial_files,
+    wait_until,
+)
+
+
+def hanging_spec(folder):
+    """`good` finishes, and `stuck` hangs in its second trial until the file `cure` exists."""
+    hang = {"fault": "hang", "after": 1, "pids": folder / "pids", "cure": folder / "cure"}
+    return spec_of({"good": {}, "stuck": hang})
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    return pplbench.run(spec_of({"good": {}, "stuck": {}}), tmp_path_factory.mktemp("undisturbed"))
+
+
+@pytest.mark.parametrize(
+    ("number", "jobs"),
+    [
+        (signal.SIGINT, 1),
+        (signal.SIGKILL, 2),
+        pytest.param(signal.SIGTERM, 2, marks=pytest.mark.slow),
+    ],
+)
+def test_a_stopped_run_leaves_no_worker_and_resumes(cli, tmp_path, undisturbed, number, jobs):
+    need_cores(jobs)
+    out, pids = tmp_path / "my run's", tmp_path / "pids"
+    arguments = ["--out", str(out), "--jobs", str(jobs)]
+    with Command(tmp_path, hanging_spec(tmp_path), *arguments) as command:
+        wait_until(lambda: lines_of(pids) and list(out.glob("fits/good-*/row.json")))
+        kept = trial_files(out)
+        command.send(number)
+        status = command.wait(60)  # The hang lasts ten minutes.
+    wait_until(lambda: all_ended(lines_of(pids)))
+    assert len(kept) == 3
+    assert [row["label"] for row in pplbench.load(out).rows] == ["good"]
+    if number != signal.SIGKILL:
+        assert status == 130
+        assert "Traceback" not in command.output
+        assert shlex.split(command.output.splitlines()[-1]) == ["pplbench", "spec.json", *arguments]
+    (tmp_path / "cure").touch()
+    assert cli("spec.json", *arguments).status == 0
+    assert kept.items() <= trial_files(out).items()
+    assert_same_draws(pplbench.load(out), undisturbed)
+
+
+def test_a_second_run_at_one_folder_is_refused(cli, tmp_path):
+    def contents():
+        return {file: file.read_bytes() for file in Path("run").rglob("*") if file.is_file()}
+
+    with Command(tmp_path, hanging_spec(tmp_path), "--out", "run") as first:
+        wait_until(lambda: lines_of(tmp_path / "pids"))
+        before = contents()
+        second = cli(spec_of(iterations=60), "--out", "run")
+        assert (second.status, first.wait(0)) == (2, None)
+        assert "in use by another run" in second.err
+        assert contents() == before
+
+
+@pytest.fixture(scope="module")
+def faulty_run(tmp_path_factory):
+    """Each fault strikes in its fit's second trial, while another fit runs beside it."""
+    need_cores(2)
+    folder = tmp_path_factory.mktemp("faults")
+    faults = ["segfault", "killed", "hog", "flood", "rant"]
+    spec = spec_of({fault: {"fault": fault, "after": 1} for fault in faults} | {"good": {}})
+    spec["ppls"][2]["memory_limit_mb"] = 200
+    with Command(folder, spec, "--out", "run", "--jobs", 2) as command:
+        assert command.wait() == 1
+    return pplbench.load(folder / "run"), command.output
+
+
+@pytest.mark.parametrize(
+    ("label", "status", "words"),
+    [
+        ("segfault", "failed", "Segmentation fault"),
+        ("killed", "failed", "may have run out of memory"),
+        ("hog", "out_of_memory", "Raise `memory_limit_mb`"),
+        ("rant", "failed", "The log has the rest"),
+    ],
+)
+def test_a_fault_ends_only_its_own_trial(faulty_run, label, status, words):
+    run, output = faulty_run
+    rows = {row["label"]: row for row in run.rows}
+    assert (rows[label]["status"], rows["good"]["status"]) == (status, "ok")
+    assert words in rows[label]["message"]
+    assert words in " ".join(output.split())
+    assert (run.folder / "fits" / rows[label]["fit"] / "trial-0.npz").exists()
+
+
+def test_a_segfaults_log_names_the_line(faulty_run):
+    assert "in segfault" in faulty_run[0].log("segfault")
+
+
+def test_linux_would_end_a_worker_before_the_run(faulty_run):
+    assert faulty_run[0].extras("good")[0]["oom_score_adj"] == 1000
+
+
+def test_a_flood_reaches_neither_the_disk_nor_the_terminal(faulty_run):
+    run, output = faulty_run
+    log = run.log("flood")
+    assert log.startswith("the first line")
+    assert log.endswith("the last line\n")
+    assert "bytes of output left out" in log
+    assert len(log) < 2.1 * 2**20
+    assert run.posterior("flood").sizes["chain"] == 2
+    assert "keeps only the start and the end" in output
+    assert len(output) < 20_000
+    assert "\x1b[2J" not in output
+
+
+def test_a_hang_ends_at_the_timeout(tmp_path):
+    need_cores(2)
+    spec = spec_of({"stuck": {"fault": "hang", "pids": tmp_path / "pids"}, "good": {}})
+    spec["ppls"][0]["timeout"] = 3
+    stuck, good = pplbench.run(spec, tmp_path / "run", jobs=2).rows
+    assert (stuck["status"], good["status"]) == ("timeout", "ok")
+    assert "Raise `timeout`" in stuck["message"]
+    wait_until(lambda: all_ended(lines_of(tmp_path / "pids")))
+
+
+def test_truncated_files_cost_only_the_trial_that_they_held(cli, undisturbed):
+    spec = undisturbed.spec
+    shutil.copytree(undisturbed.folder, "run")
+    kept = trial_files("run")
+    cut = next(file for file in kept if file.name == "trial-1.npz")
+    del kept[cut]
+    for file in Path("run").rglob("*"):
+        if file.is_file() and file not in kept:
+            file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    with pytest.raises(pplbench.InputError, match=r"run\.json"):
+        pplbench.load("run")
+    result = cli(spec, "--out", "run")
+    assert result.status == 0
+    assert f"{cut} is damaged" in result.err
+    assert kept.items() <= trial_files("run").items()
+    assert_same_draws(pplbench.load("run"), undisturbed)
+
+
+def test_no_damaged_trial_is_ever_read_as_draws(tmp_path, undisturbed):
+    shutil.copytree(undisturbed.folder, tmp_path / "run")
+    run, rng = pplbench.load(tmp_path / "run"), random.Random(0)
+    [file], expected = run.folder.glob("fits/good-*/trial-0.npz"), undisturbed.posterior("good")
+    whole, refused = file.read_bytes(), 0
+    for _ in range(60):
+        at = rng.randrange(len(whole))
+        flipped = whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :]
+        file.write_bytes(rng.choice([whole[:at], flipped]))
+        try:
+            assert run.posterior("good").identical(expected)
+        except pplbench.InputError as error:
+            refused += "damaged" in str(error)
+    assert refused > 30
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "config.json", ".hidden", "fits/notes.txt"])
+def test_a_folder_that_is_not_ours_is_left_alone(cli, name):
+    (file := Path("theirs", name)).parent.mkdir(parents=True)
+    file.write_text("precious")
+    before = list(Path("theirs").rglob("*"))
+    for out in ("theirs", file):
+        result = cli(spec_of(), "--out", out)
+        assert result.status == 2
+        assert "Choose a" in result.err
+    assert (list(Path("theirs").rglob("*")), file.read_text()) == (before, "precious")
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A folder, and a context in which only so many more bytes can be written there.
+
+    It is a real file system of 32 MB, in a namespace of its own. Where that cannot be mounted, a
+    limit on the size of each file stands in.
+    """
+    (folder := tmp_path / "disk").mkdir()
+    mount = 'mount -t tmpfs -o size=32m none "$1" && echo mounted && cat'
+    command = ["sh", "-c", 'exec unshare -Urm sh -c "$1" - "$2"', "-", mount, folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        disk = Path(f"/proc/{holder.pid}/root{folder}")
+
+        @contextlib.contextmanager
+        def filled(room):
+            (disk / "filler").write_bytes(bytes(max(0, shutil.disk_usage(disk).free - room)))
+            yield
+            (disk / "filler").unlink()
+
+        yield (disk, filled) if holder.stdout.readline() else (folder, _limited_files)
+
+
+@contextlib.contextmanager
+def _limited_files(room):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room // 8, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_disk_that_fills_at_any_stage_loses_nothing(cli, small_disk, undisturbed):
+    disk, filled = small_disk
+    out, spec = disk / "run", undisturbed.spec
+    assert cli(spec, "--only", "good", "--out", out).status == 0
+    # As room grows, the run fails later: in starting, in a trial, or in scoring.
+    for room in (0, *(2**power for power in range(13, 31))):
+        kept = trial_files(out)
+        (out / "report.html").unlink(missing_ok=True)  # The run would free its megabytes.
+        with filled(room):
+            result = cli("spec.json", "--out", out)
+        assert kept.items() <= trial_files(out).items()
+        assert pplbench.load(out).rows[0]["status"] == "ok"
+        if room and result.status == 0:
+            break
+        assert result.status == 1
+        said = " ".join((result.out + result.err).split())
+        assert "No space left on device" in said or "File too large" in said
+        assert "resume" in said
+        assert not list(out.rglob(".partial-*"))
+    assert result.status == 0
+    assert_same_draws(pplbench.load(out), undisturbed)
+
+
+def test_a_disk_that_fills_inside_a_netcdf_file_does_not_crash_the_run(
+    cli, small_disk, undisturbed
+):
+    disk, filled = small_disk
+    for name in ("fits", "data"):
+        shutil.copytree(undisturbed.folder / name, disk / "run" / name)
+    (disk / "run/.pplbench").touch()
+    with filled(9 * 2**12):
+        result = cli(undisturbed.spec, "--out", disk / "run")
+    assert result.status == 1
+    assert "Finished trials are kept" in result.err
+    assert not (disk / "run/metrics.nc").exists()
+
+
+@pytest.mark.slow
+def test_killing_the_run_at_20_random_moments_loses_no_finished_trial(cli, tmp_path):
+    need_cores(2)
+
+    def spec_in(folder):
+        folder.mkdir()
+        args = {"ledger": folder / "ledger", "fault": "nap", "seconds": 0.1}
+        return spec_of(dict.fromkeys("abc", args), trials=4)
+
+    def ledger_in(folder):
+        return [json.loads(line) for line in lines_of(folder / "ledger")]
+
+    seconds = {}
+    for jobs in (1, 2):
+        folder = tmp_path / f"undisturbed-{jobs}"
+        with Command(folder, spec_in(folder), "--out", "run", "--jobs", jobs) as command:
+            started = time.monotonic()
+            assert command.wait() == 0
+            seconds[jobs] = time.monotonic() - started
+    expected, rng, kept_counts = pplbench.load(folder / "run"), random.Random(7), []
+    for attempt in itertools.count():
+        folder, jobs = tmp_path / str(attempt), 1 + attempt % 2
+        spec, out = spec_in(folder), folder / "run"
+        with Command(folder, spec, "--out", out, "--jobs", jobs) as command:
+            command.wait(rng.uniform(0, seconds[jobs]))
+        if command.wait() != -signal.SIGKILL:
+            continue  # It had finished.
+        begun = ledger_in(folder)
+        wait_until(lambda begun=begun: all_ended(trial["pid"] for trial in begun))
+        kept, begun = trial_files(out), ledger_in(folder)
+        # A worker that began a trial had finished all its earlier ones.
+        assert len(kept) >= len(begun) - len({trial["pid"] for trial in begun})
+        assert cli(folder / "spec.json", "--out", out).status == 0
+        assert kept.items() <= trial_files(out).items()
+        assert len(ledger_in(folder)) - len(begun) == 12 - len(kept)
+        assert not list(out.rglob(".partial-*"))
+        assert_same_draws(pplbench.load(out), expected)
+        kept_counts.append(len(kept))
+        if len(kept_counts) == 20:
+            break
+    print("Trials kept at each kill:", kept_counts)
+    assert len(set(kept_counts)) >= 4

@@ -1,0 +1,102 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pplbench.verdicts.calibration import GRID, LOG_LIKELIHOOD, Calibration, places
+from tests.support.made_up import binary_chains, normal_chains
+
+
+def calibration(rng, chains, truths):
+    """Of chains over (simulation, draw, quantity), all ranked in one call."""
+    count, draws, quantities = chains.shape
+    found, _ = places(chains.transpose(1, 0, 2).reshape(draws, -1), truths.ravel(), rng)
+    names = [LOG_LIKELIHOOD, *map(str, range(1, quantities))]
+    return Calibration.of(names, found.reshape(count, quantities))
+
+
+def exact(rng, parameters, count=100, draws=100, rho=0.0, spoil=lambda x: x):
+    chains = spoil(normal_chains(rng, (count, draws, parameters), rho))
+    truths = rng.standard_normal((count, parameters))
+    with_density = (
+        np.concatenate([-(x**2).sum(-1, keepdims=True), x], -1) for x in (chains, truths)
+    )
+    return calibration(rng, *with_density)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "draws", "rho"),
+    [(10, 100, 0), (3, 200, 0.9), pytest.param(1000, 36, 0, marks=pytest.mark.slow)],
+)
+def test_false_alarms(parameters, draws, rho):
+    rngs = map(np.random.default_rng, range(100))
+    alarms = sum(bool(exact(rng, parameters, draws=draws, rho=rho).failing) for rng in rngs)
+    print(parameters, rho, "alarms", alarms)
+    assert alarms <= 3
+
+
+def test_the_bands_are_designed_for_half_a_percent():
+    rng, names = np.random.default_rng(0), [LOG_LIKELIHOOD, *"abcd"]
+    results = [Calibration.of(names, rng.random((50, 5))) for _ in range(400)]
+    assert sum(bool(result.failing) for result in results) <= 5
+
+
+@pytest.mark.parametrize(
+    ("spoil", "symptom"),
+    [
+        (lambda x: 0.6 * x, "draws too narrow"),
+        (lambda x: 2.5 * x, "draws too wide"),
+        (lambda x: x + 0.7, "draws too high"),
+        (lambda x: x - 0.7, "draws too low"),
+    ],
+)
+def test_faults_leave_the_bands_and_are_named(spoil, symptom):
+    result = exact(np.random.default_rng(1), 2, count=200, spoil=spoil)
+    assert 1 in result.failing and result.symptom(1) == symptom
+    outside = ((result.ecdf < result.low) | (result.ecdf > result.high)).any(axis=1)
+    assert sorted(result.failing) == np.flatnonzero(outside).tolist()
+
+
+def test_ties_of_discrete_variables_are_broken_fairly():
+    rng = np.random.default_rng(2)
+    chains = binary_chains(rng, (2000, 100, 2), 0.1, 0.5).astype(float)
+    result = calibration(rng, chains, rng.random((2000, 2)) < 0.1)
+    assert not result.failing and np.abs(result.ecdf - GRID).max() < 0.04
+    assert calibration(rng, chains, rng.random((2000, 2)) < 0.2).failing
+
+
+def test_the_command_passes_exact_draws_and_fails_wrong_ones(cli, lab_spec):
+    spec = lab_spec(good={}, prior={"prior": True}, narrow={"spread": 0.3}, nan={"nan": True})
+    result = cli("calibrate", spec | {"iterations": 200}, "--simulations", 30, "--out", "out")
+    good, prior, narrow, nan = json.loads(Path("out/calibration.json").read_text())["results"]
+    assert result.status == 1 and max(map(len, result.out.splitlines())) <= 80
+    assert [r["status"] for r in (good, prior, narrow)] == ["passed", "failed", "failed"]
+    assert nan["status"] == "unfinished" and "not finite" in nan["message"]
+    # Only the log likelihood can tell the prior from the posterior.
+    assert "1 of 4 quantities. Worst: log likelihood" in prior["message"]
+    log = Path("out", good["plot"]).with_suffix(".txt")
+    assert Path("out", good["plot"]).exists() and log.read_text().count("compiling") == 1
+    assert (
+        cli("calibrate", spec, "--simulations", 20, "--entry", "good", "--out", "out").status == 0
+    )
+
+
+def test_bad_input(cli, lab_spec, toy_spec):
+    Path("own.csv").write_text("x,y\n1,0\n2,1\n3,0\n4,1\n")
+    Path("calibration.json").write_text('{"mine": 1}')
+    own = {
+        "model": {"class": "logistic_regression", "data": {"path": "own.csv", "target": "y"}},
+        "ppls": [{"name": "pymc", "inference": {"class": "nuts"}}],
+    }
+    for arguments, message in [
+        ([own], "simulates its own data"),
+        ([toy_spec(method="mode")], "no posterior"),
+        ([lab_spec("lab"), "--entry", "lab-nut"], "Did you mean 'lab-nuts'?"),
+        ([lab_spec("lab"), "--simulations", 3], "out of range"),
+        ([lab_spec("lab"), "--out", "own.csv"], "Cannot write"),
+        ([lab_spec("lab"), "--out", "."], "left alone"),
+    ]:
+        result = cli("calibrate", *arguments)
+        assert result.status == 2 and message in result.err
+    assert not Path("outputs").exists()

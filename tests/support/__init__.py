@@ -1,0 +1,5 @@
+"""Helpers and NumPy-only plugins that the tests of several layers share."""
+
+from pathlib import Path
+
+SUPPORT = Path(__file__).parent
