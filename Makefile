@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: install run tools lint docs test test-slow
+.PHONY: install run tools lint docs test test-quick test-slow
 
 install: .venv/installed
 
@@ -29,6 +29,9 @@ docs: install
 
 test: lint docs tools
 	$(PYTEST)
+
+test-quick: install
+	$(PYTEST) --no-ppl
 
 test-slow: tools
 	$(PYTEST) -m slow

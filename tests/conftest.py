@@ -9,7 +9,7 @@ from hypothesis import settings
 
 import pplbench
 from pplbench.cli.main import main
-from tests.support import SUPPORT
+from tests.support import PPLS, SUPPORT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -145,11 +145,27 @@ def cli(capsys, tmp_path, monkeypatch):
     return call
 
 
+@pytest.fixture(autouse=True)
+def _no_unmarked_ppl(pytestconfig):
+    before = PPLS & sys.modules.keys()
+    yield
+    if pytestconfig.getoption("no_ppl") and (new := PPLS & sys.modules.keys() - before):
+        pytest.fail(f"This test imports {sorted(new)}, so mark it `ppl`.")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-ppl", action="store_true", help="leave out the tests marked `ppl`")
+
+
 def pytest_collection_modifyitems(config, items):
-    needing_gpu = [item for item in items if item.get_closest_marker("gpu")]
-    if needing_gpu and not _has_gpu():
-        config.hook.pytest_deselected(items=needing_gpu)
-        items[:] = [item for item in items if item not in needing_gpu]
+    def deselect(marker, unless):
+        marked = [item for item in items if item.get_closest_marker(marker)]
+        if marked and not unless():
+            config.hook.pytest_deselected(items=marked)
+            items[:] = [item for item in items if item not in marked]
+
+    deselect("ppl", unless=lambda: not config.getoption("no_ppl"))
+    deselect("gpu", unless=_has_gpu)
 
 
 def _has_gpu():

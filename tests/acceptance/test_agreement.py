@@ -8,7 +8,7 @@ from scipy import stats
 from pplbench.registry.discovery import discover
 from pplbench.registry.records import Program
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ppl]
 
 CASES = {
     "logistic_regression": {"n": 120, "k": 2},

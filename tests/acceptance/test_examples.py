@@ -10,7 +10,7 @@ import pplbench
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ppl]
 
 
 @pytest.mark.parametrize("example", ["local_model", "sampler"])

@@ -18,7 +18,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 LITTER = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "outputs")
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ppl]
 
 
 class Environment:

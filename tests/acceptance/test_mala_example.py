@@ -21,6 +21,7 @@ def test_it_is_at_most_twenty_lines():
 
 
 @pytest.mark.slow
+@pytest.mark.ppl
 @pytest.mark.parametrize(
     ("model", "ppls", "warmup", "draws", "must_converge"),
     [

@@ -8,7 +8,7 @@ import xarray as xr
 
 import pplbench
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ppl]
 
 MODELS = ["crowd_sourced_annotation", "logistic_regression", "n_schools", "noisy_or_topic"]
 FILES = [

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ppl]
 
 TARGETS = {"pima": "diabetes", "sonar": "mine", "wells": "switched", "breast_cancer": "malignant"}
 

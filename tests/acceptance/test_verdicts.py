@@ -12,7 +12,7 @@ from pplbench.cli.init import starter_entries
 from pplbench.registry.discovery import discover
 from tests.support import SUPPORT
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ppl]
 
 SAMPLERS = SUPPORT / "wrong_samplers.py"
 MODELS = [

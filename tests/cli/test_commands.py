@@ -11,9 +11,9 @@ from jsonschema import Draft202012Validator
 
 from pplbench.plan.plan import make_plan
 from pplbench.registry import discovery
+from tests.support import PPLS
 
 ROOT = Path(__file__).parents[2]
-PPLS = {"stan", "httpstan", "cmdstanpy", "pymc", "pytensor", "torch", "pyro", "jax", "numpyro"}
 
 
 def modules_after(code):

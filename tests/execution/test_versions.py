@@ -183,6 +183,7 @@ def test_a_working_copy_in_requirements_is_reinstalled_when_it_changes(spec, tmp
 
 
 @pytest.mark.slow
+@pytest.mark.ppl
 def test_one_spec_compares_two_releases_of_numpyro(cli):
     result = cli(EXAMPLES / "two_versions.json", "--out", "run")
     assert result.status == 0, result.out

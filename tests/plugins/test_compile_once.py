@@ -4,6 +4,7 @@ from pplbench.execution.cache import cache_folder
 
 
 @pytest.mark.slow
+@pytest.mark.ppl
 @pytest.mark.parametrize("ppl", ["stan", "pymc", "numpyro"])
 def test_one_compiled_program_serves_every_case(run_spec, tmp_path, monkeypatch, ppl):
     (tmp_path / "tools").symlink_to(cache_folder("tools"))

@@ -8,16 +8,28 @@ import pytest
 from tests.released import surface
 
 RELEASED = json.loads(Path(__file__).with_name("surface.json").read_text())
+CIRCUITS = "pplbench_pfc"  # It imports PyTorch.
+
+
+def released_facts(circuits):
+    return {k: fact for k, fact in RELEASED.items() if k.startswith(f"{CIRCUITS}.") == circuits}
 
 
 def test_all_that_was_released_still_holds():
     current = surface.as_json(
-        *map(surface.module_facts, surface.MODULES),
+        *(surface.module_facts(module) for module in surface.MODULES if module != CIRCUITS),
         surface.command_facts(),
         surface.spec_facts(),
         surface.run_facts(),
     )
-    assert surface.breaks(RELEASED, current) == {}
+    assert surface.breaks(released_facts(circuits=False), current) == {}
+
+
+@pytest.mark.ppl
+def test_the_released_circuit_library_still_holds():
+    current = surface.as_json(surface.module_facts(CIRCUITS))
+    assert released_facts(circuits=True)
+    assert surface.breaks(released_facts(circuits=True), current) == {}
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,5 @@
 """The gate, on seeded synthetic timings. benchmarks/compare_gate.py uses real ones."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -101,37 +98,3 @@ def test_without_a_reference_predictions_judge_accuracy(run_spec, lab_spec):
     assert base[0]["error"] is None and base[0]["lpd"] != again[0]["lpd"]
     assert "lower lpd" not in faults(base, again) + faults(again, base)
     assert "lower lpd" in faults(base, wide)
-
-
-def summary(name, *rows):
-    Path(name).write_text(json.dumps({"format": 1, "results": rows}))
-    return name
-
-
-def test_the_command_writes_markdown_and_warns(cli):
-    label = "a|b `@team` <img>"
-    base = summary("base.json", row(label, 1), row("gone"))
-    new = summary("new.json", row(label, 2, hardware="other", data="e"), row("added"))
-    result = cli("compare", base, new)
-    assert result.status == 1 and result.out.startswith("### pplbench: 2 of 3 entries regressed")
-    assert "differ in hardware (`h`, then `other`)" in result.out and "differ in data" in result.out
-    table = [line for line in result.out.splitlines() if line.startswith("|")]
-    assert {line.count("|") for line in table} == {7}
-    assert table[2].startswith("| `a¦b '@team' <img>` | 1.00 → 2.00 | 2.00 (")
-    assert "**slower**" in table[2] and "**missing**" in table[3]
-    unchanged = cli("compare", base, base)
-    assert unchanged.status == 0 and "Warning" not in unchanged.out
-
-
-def test_bad_input(cli):
-    base = summary("base.json", row("a"))
-    Path("text.json").write_text("{")
-    for arguments, message in [
-        ([base, "nowhere"], "not a run folder"),
-        ([base, "text.json"], "not a run's summary.json"),
-        ([base, summary("thin.json", {"label": "a"})], "lacks figures"),
-        ([base, summary("other.json", row("b"))], "run the same spec twice"),
-        ([base, base, "--max-slowdown", "0.25"], "write 1.25"),
-    ]:
-        result = cli("compare", *arguments)
-        assert result.status == 2 and message in result.err

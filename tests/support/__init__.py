@@ -3,3 +3,4 @@
 from pathlib import Path
 
 SUPPORT = Path(__file__).parent
+PPLS = {"stan", "httpstan", "cmdstanpy", "pymc", "pytensor", "torch", "pyro", "jax", "numpyro"}

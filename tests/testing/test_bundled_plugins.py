@@ -34,14 +34,17 @@ def unless_missing(check, spec):
         pytest.skip(str(error))
 
 
-@pytest.mark.parametrize(
-    "model", [pytest.param(m, marks=[pytest.mark.slow] * (m not in QUICK)) for m in OUTCOMES]
-)
+def marks(model):
+    return [pytest.mark.slow] * (model not in QUICK) + [pytest.mark.ppl] * (model == "pfc")
+
+
+@pytest.mark.parametrize("model", [pytest.param(m, marks=marks(m)) for m in OUTCOMES])
 def test_model(model):
     check_model(spec(model), outcome=OUTCOMES[model])
 
 
 @pytest.mark.slow
+@pytest.mark.ppl
 @pytest.mark.parametrize("ppl", CATALOGUE.ppls, ids=lambda ppl: ppl.name)
 def test_ppl(ppl):
     small = spec("logistic_regression", ppl.name, ppl.methods[0].name, iterations=60)
@@ -50,6 +53,7 @@ def test_ppl(ppl):
 
 
 @pytest.mark.slow
+@pytest.mark.ppl
 @pytest.mark.parametrize("ppl", CATALOGUE.ppls, ids=lambda ppl: ppl.name)
 def test_program(ppl):
     """One model is enough here: the tests of `pplbench check` put every program to this check."""

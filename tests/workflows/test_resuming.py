@@ -2,12 +2,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import pplbench
-from pplbench.plan.seeds import derive
-from pplbench.registry.code import CodeIndex
 from tests.support import SUPPORT
 
 TOY = SUPPORT / "toy"
@@ -63,21 +59,6 @@ def test_only_what_changed_runs_again(spec, tmp_path):
     assert workers(pplbench.run(spec, out))["a"] != third["a"]
 
 
-def test_a_program_s_sources_hold_all_its_files_and_no_others(tmp_path):
-    files = {
-        "mine.py": 'source = Path(__file__).parent / "stan" / "main.stan"',
-        "mine.bug": "",
-        "stan/main.stan": '#include "../parts/a b.stan"\n// #include unused.stan',
-        "parts/a b.stan": "#include <c.stanfunctions>\n#include ../../outside.stan",
-        "parts/c.stanfunctions": "#include ../stan/main.stan",
-    }
-    for name, text in (files | {"stan/unused.stan": "", "../outside.stan": ""}).items():
-        (file := tmp_path / "plugin" / name).parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text)
-    index = CodeIndex()
-    assert index.sources(index.adopt(tmp_path / "plugin/mine.py")).keys() == files.keys()
-
-
 def test_a_new_version_runs_again(toy_spec, tmp_path, monkeypatch):
     first = workers(pplbench.run(toy_spec(), tmp_path))
     assert "new trials replace" not in (tmp_path / "logging.txt").read_text()
@@ -125,9 +106,3 @@ def test_sweeps_and_repeats_derive_their_seeds_by_name(toy_spec, tmp_path):
     alone = pplbench.run(spec, tmp_path / "all")
     assert len(alone.rows) == 1 and not (alone.folder / "cases").exists()
     assert alone.posterior("good").equals(run.posterior("good", case, repeat=0))
-
-
-@given(st.integers(min_value=0), st.text(), st.text())
-def test_derived_seeds_suit_every_ppl_and_differ_by_name(seed, name, other):
-    assert 1 <= derive(seed, name) < 2**31
-    assert (derive(seed, name) == derive(seed, other)) == (name == other)

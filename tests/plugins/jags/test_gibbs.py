@@ -7,12 +7,10 @@ from hypothesis import given, settings
 from hypothesis.extra.numpy import array_shapes
 
 import pplbench
-from pplbench import InputError, Translation
 from pplbench.worker import Unavailable
 from pplbench_jags.formats import coarsely_rounded
 from pplbench_jags.gibbs import Gibbs
 from pplbench_jags.locate import locate
-from pplbench_jags.plugin import pplbench_ppls
 from pplbench_jags.terminal import JagsError, Terminal
 from pplbench_n_schools.programs import jags as schools
 from tests.plugins.stan import direct
@@ -154,13 +152,6 @@ def test_draws_that_six_digits_cannot_hold_are_reported(gibbs, caplog):
 def test_single_precision_is_refused(gibbs):
     with pytest.raises(Unavailable, match="float64"):
         gibbs(NORMAL, dtype="float32")
-
-
-def test_the_original_class_translates():
-    translate, infer_args = pplbench_ppls()[0].translate, {"RNG_name": "base::Wichmann-Hill"}
-    assert translate("MCMC", infer_args) == Translation("gibbs", infer_args)
-    with pytest.raises(InputError, match=r"inference\.MCMC"):
-        translate("VI", {})
 
 
 def test_a_jags_on_path_is_found_past_an_old_one(tmp_path, monkeypatch):

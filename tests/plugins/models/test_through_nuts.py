@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ppl]
 
 NUTS = [{"name": "numpyro", "inference": {"class": "nuts"}}]
 WEAK_PRIOR = {"expected_correctness": 0.4, "concentration": 3}

@@ -2,9 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-pytest.register_assert_rewrite("tests.plugins.ppl_contract")
-
-from tests.plugins.ppl_contract import Harness, fitted  # noqa: E402, F401
+from tests.plugins.ppl_contract import Harness, fitted  # noqa: F401
 
 
 @pytest.fixture(scope="module")

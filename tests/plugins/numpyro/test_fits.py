@@ -3,7 +3,6 @@
 import pytest
 
 import pplbench
-from pplbench.registry.discovery import discover
 
 MODEL = {
     "class": "logistic_regression",
@@ -44,12 +43,3 @@ def test_a_missing_device_is_unavailable(tmp_path):
     (row,) = pplbench.run(SMALL | {"ppls": [entry]}, out=tmp_path).rows
     assert row["status"] == "unavailable"
     assert "cuda:99" in row["message"]
-
-
-def test_the_originals_class_keeps_the_options_that_change_draws():
-    translate = discover().ppl("numpyro").translate
-    meaning = translate("MCMC", {"algorithm": "NUTS", "progress_bar": False, "thinning": 2})
-    assert (meaning.method, meaning.infer_args) == ("nuts", {"thinning": 2})
-    for name, args in (("VI", {}), ("MCMC", {"algorithm": "HMC"})):
-        with pytest.raises(pplbench.InputError, match="Use"):
-            translate(name, args)

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,12 +11,9 @@ import xarray as xr
 from scipy import stats
 
 from pplbench import InputError, get_model
-from pplbench.registry.discovery import discover
-from pplbench.spec.schema import full_schema
 from pplbench_pfc import load_circuit
 
 CONFIGS = sorted((Path(__file__).parents[3] / "configs" / "pfc").glob("*.json"))
-SCHEMA = full_schema(discover())
 TRUTH = stats.multivariate_normal([1000, -3, 0], [[400, 1.6, 0], [1.6, 0.01, 0], [0, 0, 1]])
 TINY = {"num_units": 2, "num_replicas": 2, "num_bins": 3, "bound": 3}
 
@@ -108,13 +104,6 @@ def test_diagnostics_ignore_a_relabelling_of_the_units():
     draws = xr.concat([truth, swapped, broken], "chain").expand_dims("draw")
     logs = model.identified(draws, problem)["log_density"].values
     assert logs[1] == pytest.approx(logs[0]) and logs[2] != pytest.approx(logs[0])
-
-
-@pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
-def test_each_config_is_a_valid_spec(path):
-    spec = json.loads(path.read_text())
-    jsonschema.validate(spec, SCHEMA)
-    assert len(spec["ppls"]) == 1 or not path.stem.startswith("best_")
 
 
 @pytest.mark.slow

@@ -34,6 +34,7 @@ def _model(clone, posterior=NAME):
 APPROXIMATIONS = ["meanfield", "fullrank", "pathfinder", "laplace"]
 
 
+@pytest.mark.ppl
 @pytest.mark.parametrize(
     "methods", [["nuts"], pytest.param(APPROXIMATIONS, marks=pytest.mark.slow)]
 )
@@ -54,6 +55,7 @@ def test_every_stan_method_runs_the_clones_program(run_spec, clone, methods):
         assert (row["pll"], row["lpd"]) == (None, None)
 
 
+@pytest.mark.ppl
 def test_a_posterior_without_a_reference_runs_on_its_dimensions(run_spec, clone):
     dimensions = {"alpha": 1, "beta": 1}
     database.add_posterior(clone, "coins-bare", source.read_text(), DATA, None, dimensions)

@@ -55,6 +55,7 @@ def test_reference_is_the_published_one(clone, published, name):
 
 
 @pytest.mark.slow
+@pytest.mark.ppl
 def test_nuts_matches_the_reference_on_all_six(run_spec, clone, published):
     inference = {"class": "nuts", "infer_args": {"adapt_delta": 0.95}}
     inference["compile_args"] = {"extra_compile_args": ["-O1"]}  # Compiling is most of the cost.

@@ -7,8 +7,6 @@ from unittest import mock
 
 import pytest
 
-import pplbench
-from pplbench.registry.discovery import discover
 from pplbench.worker import Unavailable
 from pplbench_pymc.configure import configure
 
@@ -55,35 +53,6 @@ def test_the_cache_may_have_any_name_and_the_users_flags_stay(ppl, tmp_path):
         configure(ppl.settings(cache=cache))
         output = subprocess.check_output([sys.executable, "-P", "-c", script], text=True)
     assert output == f"{cache} py float64\n"
-
-
-@pytest.mark.parametrize(
-    ("name", "args", "method"),
-    [
-        ("MCMC", {}, "nuts"),
-        ("MCMC", {"algorithm": "BinaryGibbsMetropolis"}, "gibbs"),
-        ("MCMC", {"algorithm": "Slice"}, "slice"),
-        ("VI", {}, "meanfield"),
-        ("VI", {"algorithm": "FullRankADVI"}, "fullrank"),
-    ],
-)
-def test_the_originals_algorithms_are_methods(name, args, method):
-    meaning = discover().ppl("pymc3").translate(name, args | {"other": 1})
-    assert (meaning.method, meaning.infer_args) == (method, {"other": 1})
-
-
-@pytest.mark.parametrize(
-    ("name", "algorithm", "remedy"),
-    [
-        ("SMC", "NUTS", "Use inference.MCMC"),
-        ("VI", "NUTS", "Choose from: ADVI"),
-        ("MCMC", ["NUTS"], "Choose from: NUTS"),
-        ("MCMC", "DEMetropolis", "Use DEMetropolisZ"),
-    ],
-)
-def test_an_unknown_class_or_algorithm_gets_a_remedy(name, algorithm, remedy):
-    with pytest.raises(pplbench.InputError, match=remedy):
-        discover().ppl("pymc").translate(name, {"algorithm": algorithm})
 
 
 def test_every_step_setting_is_one_that_pymc_takes(ppl):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pplbench.worker import Unavailable
-from tests import ppl_contract as contract
+from tests.plugins import ppl_contract as contract
 from tests.plugins.ppl_contract import Gaussian, example, has_mean, trial
 
 

@@ -4,9 +4,6 @@ import numpy as np
 import pytest
 
 import pplbench
-from pplbench.worker import Unavailable
-from pplbench_stan.configure import configure
-from pplbench_stan.nuts import chain
 from tests.plugins.stan import direct
 
 ARGS = {"n": 800, "k": 2, "alpha_scale": 1, "beta_scale": 0.5, "rho": 0.1}
@@ -72,14 +69,6 @@ def test_nuts_records_its_work_and_obeys_its_settings(run, label):
     assert row["divergences"] == 0
     own = sum(trial["warmup_s"] + trial["sampling_s"] for trial in run.extras(label))
     assert 0 < own < row["infer_s"]
-
-
-def test_divergences_count_after_warm_up_and_gradients_throughout():
-    columns = dict.fromkeys(["x", "energy__", "treedepth__", "stepsize__"], np.arange(4.0))
-    columns |= {"n_leapfrog__": np.array([7.0, 1, 3, 3]), "divergent__": np.array([1.0, 1, 0, 1])}
-    draws = chain(columns, 2, "")
-    assert (draws.gradients, draws.divergences, draws.work.tolist()) == (18, 1, [8, 2, 4, 4])
-    assert (list(draws.values), draws.warmup["x"].tolist()) == (["x"], [0, 1])
 
 
 @pytest.mark.parametrize("label", ["meanfield", "fullrank", "laplace", "one path"])
@@ -151,9 +140,3 @@ def test_advi_that_gives_up_says_why(tmp_path):
     [row] = pplbench.run(spec, out=tmp_path).rows
     assert row["status"] == "failed"
     assert "converged" in row["message"]
-
-
-@pytest.mark.parametrize("change", [{"dtype": "float32"}, {"device": "cuda"}])
-def test_settings_that_stan_cannot_honour_are_refused(tmp_path, change):
-    with pytest.raises(Unavailable, match="float64"):
-        configure(direct.settings(tmp_path, **change))

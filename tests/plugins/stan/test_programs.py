@@ -4,8 +4,6 @@ from scipy import stats
 from scipy.special import expit
 
 import pplbench
-from pplbench_n_schools.programs import stan as schools
-from pplbench_stan.program import stan_data
 from tests.plugins.stan import direct, exact
 
 NOISY_OR = {"n": 8, "num_topics": 6, "num_words": 40, "avg_leak_weight": 0.4}
@@ -65,16 +63,6 @@ def test_noisy_or_is_the_relaxation_that_it_declares(tmp_path, any_word_on):
 
     assert np.ptp([a - expected(s, 0.1) for a, s in zip(found, scores, strict=True)]) < 1e-9
     assert np.ptp([a - expected(s, 0.2) for a, s in zip(found, scores, strict=True)]) > 0.01
-
-
-def test_indexes_are_shifted_in_a_copy():
-    model = pplbench.get_model("n_schools", n=6, num_states=3, num_districts_per_state=2)
-    train = model.generate(0).train
-    train.attrs |= {"state_idx": np.array([0, 1, 2]), "district_idx": np.array([1, 0, 1])}
-    data = model.inputs(train)
-    given = stan_data(schools, data)
-    assert (given["state_idx"], given["district_idx"]) == ([1, 2, 3], [2, 3, 6])
-    assert data["state_idx"].tolist() == [0, 1, 2]
 
 
 PLANTED = """

@@ -1,8 +1,11 @@
 import pytest
 
 from pplbench import InputError, Translation
+from pplbench.worker import Unavailable
+from pplbench_stan.configure import configure
 from pplbench_stan.locate import locate
 from pplbench_stan.original import translate
+from tests.plugins.stan import direct
 
 
 @pytest.mark.parametrize(
@@ -60,3 +63,9 @@ def test_the_newest_usable_cmdstan_on_the_machine_is_found(tmp_path, monkeypatch
     assert locate(prefix).version == "2.39.0"
     monkeypatch.setenv("CMDSTAN", str(tmp_path / ".cmdstan/cmdstan-2.38.0"))
     assert locate(prefix).version == "2.38.0"
+
+
+@pytest.mark.parametrize("change", [{"dtype": "float32"}, {"device": "cuda"}])
+def test_settings_that_stan_cannot_honour_are_refused(tmp_path, change):
+    with pytest.raises(Unavailable, match="float64"):
+        configure(direct.settings(tmp_path, **change))
