@@ -313,6 +313,8 @@ class Targets:
     def test_density_and_gradient_follow_the_data_without_compiling(self, target, compilations):
         compilations.clear()
         points = np.random.default_rng(0).normal(size=(5, 3))
+        # A PPL orders its coordinates as it likes: row i is where its i-th lies among ours.
+        layout = Gaussian.unconstrained(target.constrain(np.eye(5, 3)))[:3]
         for exact in (Gaussian(2), Gaussian(1)):
             target.bind(exact.data)
             ordered = exact.unconstrained(target.constrain(points))
@@ -320,8 +322,8 @@ class Targets:
                 value, gradient = target.log_density_and_gradient(x)
                 assert value == pytest.approx(exact.log_density(z))
                 assert target.log_density(list(x)) == pytest.approx(value)
-                expected = exact.precision @ (exact.mean - z)
-                np.testing.assert_allclose(np.sort(gradient), np.sort(expected), rtol=1e-6)
+                expected = layout @ exact.precision @ (exact.mean - z)
+                np.testing.assert_allclose(gradient, expected, rtol=1e-6)
         assert compilations == []
 
     def test_the_logistic_gradient_survives_huge_logits(self, ppl):
@@ -350,7 +352,8 @@ class Targets:
 
     def test_unconstrain_sets_only_what_is_given(self, target):
         moved = target.unconstrain({"scale": 7.0}, np.full(3, 0.25))
-        np.testing.assert_allclose(np.sort(moved), [0.25, 0.25, np.log(7)])
+        ordered = Gaussian.unconstrained(target.constrain(np.tile(moved, (5, 1))))
+        np.testing.assert_allclose(ordered[0], [0.25, 0.25, np.log(7)])
 
     def test_changed_constants_and_shapes_are_not_ignored(self, ppl, programs):
         exact = Gaussian(1)

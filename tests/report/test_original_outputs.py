@@ -1,6 +1,7 @@
 """PPL Bench 0.0.3's keys and output files."""
 
 import json
+import os
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from matplotlib.axes import Axes
 from scipy import stats
 from scipy.special import logsumexp
 
+import pplbench
 from pplbench.output.pll_plots import pll_curves, plot_pll
 
 
@@ -92,9 +94,18 @@ def test_profiling_sees_the_worker(run):
     assert profile in (run.folder / "logging.txt").read_text()
 
 
-def test_statistical_profiling_and_log_levels(toy_spec, run_spec):
+def test_statistical_profiling(toy_spec, run_spec):
     keys = {"profile_run": True, "profiling_type": "statistical", "trials": 1}
-    run = run_spec(toy_spec(lazy={"fault": "lazy"}) | keys | {"loglevels": {"pplbench": "ERROR"}})
+    run = run_spec(toy_spec(lazy={"fault": "lazy"}) | keys)
     assert "(__array__)" in (run.folder / "profile_data" / "lazy.txt").read_text().splitlines()[1]
-    log = run.folder / "logging.txt"
-    assert not log.exists() or "INFO" not in log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("level", "kept"), [("INFO", {"INFO", "WARNING"}), ("WARNING", {"WARNING"})]
+)
+def test_the_log_keeps_what_reaches_its_level(toy_spec, tmp_path, level, kept):
+    # Too many threads earn a warning, so there is something to keep at either level.
+    keys = {"loglevels": {"pplbench": level}, "threads": os.cpu_count() + 1, "trials": 1}
+    pplbench.run(toy_spec() | keys | {"iterations": 20}, tmp_path)
+    lines = (tmp_path / "logging.txt").read_text().splitlines()
+    assert {line.split()[2] for line in lines} == kept
