@@ -8,7 +8,7 @@ pytest.register_assert_rewrite("tests.plugins.ppl_contract")
 
 _HERE = Path(__file__).parent
 _PPL_FOLDERS = {"beanmachine", "jags", "numpyro", "pfc", "pymc", "pyro", "stan"}
-_WITHOUT_PPL = ("test_setup.py", "test_data.py", "stan/test_cache.py")
+_WITHOUT_PPL = ("test_setup.py", "stan/test_data.py", "stan/test_cache.py")
 
 
 def _needs_ppl(path):
