@@ -7,6 +7,7 @@ outputs/poster by default. The page's table `NAME` stands between two lines `<!-
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -14,11 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 import pplbench
-from pplbench.output.text import number
-from pplbench.output.verdict import REASONS
-from pplbench.report.sections.leaderboard import best_first
+from pplbench.records.result import Result
+from pplbench.report.sentences.verdict import REASONS
+from pplbench.report.study import best_first
+from pplbench.report.text import number
+from pplbench.scoring.standings import results_in
 from pplbench.store.folder import RunFolder
-from pplbench.store.summary import SPREAD, Row
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "results.md"
@@ -64,7 +66,7 @@ POSTER = {
 def main(folder: str = "outputs/poster") -> None:
     specs = sorted((ROOT / "configs" / "poster").glob("*.json"))
     runs = {spec.stem: pplbench.load(Path(folder, spec.stem)) for spec in specs}
-    tables = {"versions": versions([row for run in runs.values() for row in run.rows])}
+    tables = {"versions": versions([fit for run in runs.values() for fit in _results(run)])}
     tables[CONSTANT_TOPICS] = constant_topics(runs.pop(CONSTANT_TOPICS))
     tables |= {name: beside_poster(run, POSTER.get(name, {})) for name, run in runs.items()}
     PAGE.write_text(filled(PAGE.read_text(encoding="utf-8"), tables), encoding="utf-8")
@@ -79,45 +81,50 @@ def filled(page: str, tables: Mapping[str, str]) -> str:
     return page
 
 
+def _results(run: pplbench.Run) -> list[Result]:
+    return results_in(RunFolder(run.folder))
+
+
 def beside_poster(run: pplbench.Run, published: Mapping[str, Published]) -> str:
-    measured = {row["label"] for row in run.rows if row["status"] in ("ok", "timeout")}
-    if missing := (published.keys() | {row["label"] for row in run.rows}) - measured:
+    fits = best_first(_results(run))
+    measured = {fit.label for fit in fits if fit.status in ("ok", "timeout")}
+    if missing := (published.keys() | {fit.label for fit in fits}) - measured:
         sys.exit(
             f"{run.folder} has no result or timeout for {sorted(missing)}. Run its spec again."
         )
-    return markdown([_cells(run, row, published.get(row["label"])) for row in best_first(run.rows)])
+    return markdown([_cells(run, fit, published.get(fit.label)) for fit in fits])
 
 
-def _cells(run: pplbench.Run, row: Row, published: Published | None) -> dict[str, str]:
-    cells = {"entry": row["label"], "rank": str(row["rank"] or REASONS[row["standing"]["reason"]])}
+def _cells(run: pplbench.Run, fit: Result, published: Published | None) -> dict[str, str]:
+    cells = {"entry": fit.label, "rank": str(fit.rank or REASONS[fit.why_unranked or ""])}
     cells |= dict.fromkeys(["s to accuracy", "error", "s a trial", "ESS/s", "R-hat"], "")
-    if row["status"] == "timeout":
-        done = list(_finished_trials(run, row))
-        cells["rank"] = f"timeout, after {len(done)} of {row['trials']} trials"
+    if fit.status == "timeout":
+        done = list(_finished_trials(run, fit))
+        cells["rank"] = f"timeout, after {len(done)} of {fit.trials} trials"
         cells["s a trial"] = number(fmean(done)) if done else ""
     else:
-        cells["s a trial"] = number(fmean(row["trial_s"]))
-        cells["ESS/s"] = ", ".join(number(row["ess_per_s"][key]) for key in SPREAD)
-        cells["R-hat"] = number(row["rhat_max"], 4)
-        if row["error"] is not None:
-            cells["s to accuracy"] = number(row["time_to_accuracy_s"])
-            cells["error"] = number(row["error"], 2)
+        cells["s a trial"] = number(fmean(fit.trial_s))
+        cells["ESS/s"] = ", ".join(map(number, astuple(fit.ess_per_s)))
+        cells["R-hat"] = number(fit.rhat_max, 4)
+        if fit.error is not None:
+            cells["s to accuracy"] = number(fit.time_to_accuracy_s)
+            cells["error"] = number(fit.error, 2)
     seconds, rates = published or ("", "")
     return cells | {"poster: s": seconds, "poster: n_eff/s": rates}
 
 
-def _finished_trials(run: pplbench.Run, row: Row) -> Iterator[float]:
-    fit = RunFolder(run.folder).fit(row["fit"])
-    for trial in set(range(row["trials"])) - set(fit.missing_trials(row["trials"])):
-        yield fit.read(f"trial-{trial}")["infer_s"]
+def _finished_trials(run: pplbench.Run, fit: Result) -> Iterator[float]:
+    folder, trials = RunFolder(run.folder).fit(fit.fit), range(fit.trials)
+    for trial in set(trials) - set(folder.missing_trials(trials)):
+        yield folder.read(f"trial-{trial}")["infer_s"]
 
 
 def constant_topics(run: pplbench.Run) -> str:
     """The poster gave a topic that never changes all the draws, and divided by one trial's time."""
     lines = []
-    for row in run.rows:
-        args, draws = row["case"]["model.args"], row["trials"] * row["num_draws"]
-        diagnostics = run.diagnostics(row["label"], row["case"])
+    for fit in _results(run):
+        args, draws = fit.case["model.args"], fit.trials * fit.num_draws
+        diagnostics = run.diagnostics(fit.label, fit.case)
         ess = diagnostics["active"].sel(metric="ess_bulk").to_numpy()[1:]  # Without the leak
         credited = np.nan_to_num(ess, nan=draws)
         lines.append(
@@ -125,27 +132,27 @@ def constant_topics(run: pplbench.Run) -> str:
                 "words": f"{args['num_words']:,}",
                 "topics": str(args["num_topics"]),
                 "fan-out": str(args["avg_fanout"]),
-                "never change": str(row["constants"]),
+                "never change": str(fit.constants),
                 "their share of n_eff": f"{credited[np.isnan(ess)].sum() / credited.sum():.0%}",
                 "median n_eff/s, as the poster counts": number(
-                    np.median(credited) / fmean(row["trial_s"])
+                    np.median(credited) / fmean(fit.trial_s)
                 ),
-                "median ESS/s": number(row["ess_per_s"]["median"]),
+                "median ESS/s": number(fit.ess_per_s.median),
             }
         )
     return markdown(lines)
 
 
-def versions(rows: Sequence[Row]) -> str:
+def versions(fits: Sequence[Result]) -> str:
     lines = {
-        (row["ppl"], row["backend"] or ""): ", ".join(
-            f"{name} {version}" for name, version in row["versions"].items() if name != "numpy"
+        (fit.ppl, fit.backend or ""): ", ".join(
+            f"{name} {version}" for name, version in fit.versions.items() if name != "numpy"
         )
-        for row in rows
-        if row["status"] == "ok"
+        for fit in fits
+        if fit.status == "ok"
     }
     table = markdown([{"PPL": ppl, "versions": text} for (ppl, _), text in sorted(lines.items())])
-    hardware = "; ".join(sorted({row["hardware"] for row in rows if row["hardware"]}))
+    hardware = "; ".join(sorted({fit.hardware for fit in fits if fit.hardware}))
     return f"Hardware: {hardware}.\n\n{table}"
 
 

@@ -6,18 +6,16 @@ Names load on first use, because the worker imports this package where only NumP
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "1.0"
+from pplbench.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from pplbench.errors import InputError
-    from pplbench.experiment import run
-    from pplbench.metrics.predictive import Score, score
-    from pplbench.models.base import Findings, Model, Moments, Problem, Variable
-    from pplbench.models.figures import Figure, HeatMap, Images, Line, Points
-    from pplbench.models.lookup import get_model
-    from pplbench.models.room import require_room
-    from pplbench.registry.hooks import hookimpl
-    from pplbench.registry.records import (
+    from pplbench.models.base import Model
+    from pplbench.models.memory import require_room
+    from pplbench.plan.models import get_model
+    from pplbench.records.figures import Figure, HeatMap, Images, Line, Points
+    from pplbench.records.models import Findings, Moments, Problem, Variable
+    from pplbench.records.plugins import (
         PPL,
         Located,
         Method,
@@ -27,27 +25,33 @@ if TYPE_CHECKING:
         Translation,
         Unsupported,
     )
-    from pplbench.store.results import Run, load
+    from pplbench.registry.hooks import hookimpl
+    from pplbench.scoring.predictive import score
+    from pplbench.stats.predictive import Score
     from pplbench.tables.design import Design, read_design
     from pplbench.tables.reader import Table, read_table
     from pplbench.tables.schema import design_schema, table_schema
+    from pplbench.workflows.load import Run, load
+    from pplbench.workflows.run import run
 
 _HOMES = {
     "errors": ["InputError"],
-    "experiment": ["run"],
-    "metrics.predictive": ["Score", "score"],
-    "models.base": ["Findings", "Model", "Moments", "Problem", "Variable"],
-    "models.figures": ["Figure", "HeatMap", "Images", "Line", "Points"],
-    "models.lookup": ["get_model"],
-    "models.room": ["require_room"],
-    "registry.hooks": ["hookimpl"],
-    "registry.records": [
+    "models.base": ["Model"],
+    "models.memory": ["require_room"],
+    "plan.models": ["get_model"],
+    "records.figures": ["Figure", "HeatMap", "Images", "Line", "Points"],
+    "records.models": ["Findings", "Moments", "Problem", "Variable"],
+    "records.plugins": [
         "PPL", "Located", "Method", "ModelInfo", "Program", "Tool", "Translation", "Unsupported",
     ],
-    "store.results": ["Run", "load"],
+    "registry.hooks": ["hookimpl"],
+    "scoring.predictive": ["score"],
+    "stats.predictive": ["Score"],
     "tables.design": ["Design", "read_design"],
     "tables.reader": ["Table", "read_table"],
     "tables.schema": ["design_schema", "table_schema"],
+    "workflows.load": ["Run", "load"],
+    "workflows.run": ["run"],
 }  # fmt: skip
 
 __all__ = [

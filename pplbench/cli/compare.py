@@ -6,12 +6,11 @@ from pathlib import Path
 
 from pplbench.cli.main import FAILED
 from pplbench.errors import InputError
-from pplbench.output.comparison import markdown
-from pplbench.store.folder import FORMAT
-from pplbench.store.results import load
-from pplbench.store.summary import Row, blank_figures
-from pplbench.verdicts.comparison import compare
-from pplbench.worker.files import read_json
+from pplbench.records.result import Result
+from pplbench.report.comparison import markdown
+from pplbench.scoring.standings import results_in
+from pplbench.stats.comparison import compare
+from pplbench.store.folder import RunFolder, read_summary
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,7 +30,7 @@ def execute(args: Namespace) -> int:
         raise InputError(
             f"--max-slowdown: {args.max_slowdown:g} is no ratio of 1 or more. For 25%, write 1.25."
         )
-    changes = compare(_rows(Path(args.base)), _rows(Path(args.new)), args.max_slowdown)
+    changes = compare(_results(Path(args.base)), _results(Path(args.new)), args.max_slowdown)
     if not any(change.pairs or set(change.faults) - {"missing"} for change in changes):
         raise InputError(
             f"No fit that is ok in {args.base} is also in {args.new}. Fits match by model, label "
@@ -41,14 +40,5 @@ def execute(args: Namespace) -> int:
     return FAILED if any(change.faults for change in changes) else 0
 
 
-def _rows(path: Path) -> list[Row]:
-    if not path.is_file():
-        rows = load(path).rows
-    elif isinstance(summary := read_json(path), dict) and summary.get("format") == FORMAT:
-        rows = summary.get("results", [None])
-    else:
-        raise InputError(f"{path} is not a run's summary.json. Name that file, or its folder.")
-    keys = {"model", "case", "label", "repeat", "status", *blank_figures()}
-    if not isinstance(rows, list) or not all(isinstance(r, dict) and keys <= set(r) for r in rows):
-        raise InputError(f"{path} lacks figures that a run records. Run its spec again.")
-    return rows
+def _results(path: Path) -> list[Result]:
+    return read_summary(path) if path.is_file() else results_in(RunFolder(path))

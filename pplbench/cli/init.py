@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pplbench.errors import InputError
-from pplbench.execution.runtime import Needs, Resolver
+from pplbench.execution.runtime import missing_by_method
+from pplbench.records.plugins import ModelInfo, Program
 from pplbench.registry.catalogue import Catalogue
 from pplbench.registry.discovery import discover
-from pplbench.registry.records import ModelInfo, Program
 from pplbench.store.names import slug
 
 
@@ -59,11 +59,10 @@ def execute(args: Namespace) -> int:
 
 def starter_entries(model: ModelInfo, catalogue: Catalogue) -> list[dict[str, Any]]:
     """For each PPL, its first method that is installed and has a program for the model."""
-    resolver, entries = Resolver(), []
+    entries = []
     for ppl in catalogue.ppls:
-        for method in ppl.methods:
-            program = catalogue.program(model.name, ppl.name, method.name)
-            if isinstance(program, Program) and not resolver.obstacle(Needs.of(ppl, method)):
-                entries.append({"name": ppl.name, "inference": {"class": method.name}})
+        for name, missing in missing_by_method(ppl).items():
+            if not missing and isinstance(catalogue.program(model.name, ppl.name, name), Program):
+                entries.append({"name": ppl.name, "inference": {"class": name}})
                 break
     return entries

@@ -2,17 +2,16 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from pplbench.execution.runtime import Needs, Resolver
-from pplbench.output.text import printable, terminal
+from pplbench.execution.runtime import missing_by_method
+from pplbench.records.plugins import Unsupported
 from pplbench.registry.catalogue import Catalogue
 from pplbench.registry.discovery import discover
-from pplbench.registry.records import PPL, Unsupported
+from pplbench.report.text import printable, terminal
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,20 +19,19 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    catalogue = discover(Path(file).resolve() for file in args.plugins)
-    resolver, console = Resolver(), terminal()
-    obstacles = {ppl.name: _obstacles(ppl, resolver) for ppl in catalogue.ppls}
+    catalogue, console = discover(args.plugins), terminal()
+    missing = {ppl.name: missing_by_method(ppl) for ppl in catalogue.ppls}
     methods = [
         (ppl, ", ".join(f"({name})" if why else name for name, why in by_method.items()))
-        for ppl, by_method in obstacles.items()
+        for ppl, by_method in missing.items()
     ]
     console.print(_table(["model", ""], [(m.name, m.summary) for m in catalogue.models]), "")
     console.print(_table(["PPL", "methods (in brackets: not installed)"], methods), "")
     pairs = [
-        [model.name, *(_cell(catalogue, model.name, ppl) for ppl in obstacles)]
+        [model.name, *(_cell(catalogue, model.name, ppl) for ppl in missing)]
         for model in catalogue.models
     ]
-    console.print(_table(["programs", *(name.replace(".", "\n.") for name in obstacles)], pairs))
+    console.print(_table(["programs", *(name.replace(".", "\n.") for name in missing)], pairs))
     console.print("+ has a program   ~ declares a different model   - has none")
     sections = {
         "Unsupported": [
@@ -43,7 +41,7 @@ def execute(args: Namespace) -> int:
         ],
         "To get what is missing": [
             f"{ppl}: {why}"
-            for ppl, by_method in obstacles.items()
+            for ppl, by_method in missing.items()
             for why in dict.fromkeys(filter(None, by_method.values()))
         ],
         "Plugin problems": [*map(str, catalogue.broken), *catalogue.conflicts()],
@@ -53,14 +51,6 @@ def execute(args: Namespace) -> int:
             console.print(Text(f"\n{title}", style="bold"))
             console.print("\n".join(f"  {printable(line)}" for line in lines), soft_wrap=True)
     return 0
-
-
-def _obstacles(ppl: PPL, resolver: Resolver) -> dict[str, str | None]:
-    """For each method, why its first implementation cannot run; None if any can."""
-    reasons: dict[str, list[str | None]] = {}
-    for method in ppl.methods:
-        reasons.setdefault(method.name, []).append(resolver.obstacle(Needs.of(ppl, method)))
-    return {name: why[0] if all(why) else None for name, why in reasons.items()}
 
 
 def _cell(catalogue: Catalogue, model: str, ppl: str) -> str:

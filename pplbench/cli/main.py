@@ -8,9 +8,9 @@ from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 
-from pplbench import __version__
 from pplbench.errors import InputError
-from pplbench.output.text import printable
+from pplbench.report.text import printable
+from pplbench.version import __version__
 
 COMMANDS = {
     "calibrate": "test a spec's methods on data simulated from the prior",

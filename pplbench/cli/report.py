@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pplbench.errors import InputError
-from pplbench.output.text import printable, terminal
+from pplbench.report.text import printable, terminal
 
 _FORMATS = ("md", "tex", "svg", "pdf", "png")
 
@@ -30,11 +30,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     # Imported here, so that --help stays quick.
-    from pplbench.report.export import export
+    from pplbench.report.files import export
     from pplbench.report.page import write_page
-    from pplbench.report.sections.overview import headline
-    from pplbench.report.study import gather
+    from pplbench.report.sentences.verdict import headline
     from pplbench.store.folder import EXPORTS, REPORT
+    from pplbench.workflows.report import gather
 
     study = gather(args.runs)
     folder = args.out or (args.runs[0] if len(study.sources) == 1 else Path("outputs", "report"))

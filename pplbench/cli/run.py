@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pplbench.cli.main import FAILED, INTERRUPTED, complain
-from pplbench.output.text import printable, shell_word, terminal
+from pplbench.report.text import printable, shell_word, terminal
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,31 +40,34 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     # Imported here, so that --help stays quick.
-    from pplbench import experiment
-    from pplbench.output.listing import print_fits
-    from pplbench.output.table import print_results
+    from pplbench.execution.request import why_unavailable
     from pplbench.plan.plan import make_plan
+    from pplbench.report.progress import dry_run
+    from pplbench.report.terminal import print_results
+    from pplbench.workflows import run
 
     plan = make_plan(args.spec)
     console = terminal()
     options = (args.only, args.jobs, args.oversubscribe, args.scheduler)
-    with _termination_as_interrupt(), experiment.executor_for(plan, *options) as executor:
+    with _termination_as_interrupt(), run.executor_for(plan, *options) as executor:
         if args.dry_run:
-            print_fits(plan.fits(args.only), executor, console)
+            fits = plan.fits(args.only)
+            reasons = [why_unavailable(fit.entry, executor, build=False) for fit in fits]
+            console.print("\n".join(dry_run(fits, reasons)), soft_wrap=True)
             return 0
-        store = experiment.folder_for(plan, args.out)
+        store = run.folder_for(plan, args.out)
         resume = _resuming(args, store.path)
         try:
-            run = experiment.execute(plan, store, executor, args.only, progress=True)
+            results = run.execute(plan, store, executor, args.only, progress=True)
         except KeyboardInterrupt:
             complain(f"interrupted. Finished trials are kept. To resume:\n  {resume}")
             return INTERRUPTED
         except OSError as error:
             complain(f"{error}. Finished trials are kept. Put that right, then resume:\n  {resume}")
             return FAILED
-    print_results(run.rows, run.folder, console)
-    console.print(f"\nResults and plots: {printable(str(run.folder))}", soft_wrap=True)
-    failed = any(row["status"] != "ok" or row["reference"]["refusal"] for row in run.rows)
+    print_results(results, store.path, console)
+    console.print(f"\nResults and plots: {printable(str(store.path))}", soft_wrap=True)
+    failed = any(result.status != "ok" or result.reference.refusal for result in results)
     return FAILED if failed else 0
 
 

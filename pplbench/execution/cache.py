@@ -1,6 +1,5 @@
 """The user's cache: compiled programs, tools and environments."""
 
-import fcntl
 import logging
 import os
 import shutil
@@ -8,6 +7,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from pplbench.worker.api import Unavailable
@@ -39,8 +39,9 @@ def build_once(
     """
     prefix.parent.mkdir(parents=True, exist_ok=True)
     stamped = prefix / "pplbench-stamp"
-    with prefix.with_name(f"{prefix.name}.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    held: list[int] = []
+    lock = prefix.with_name(f"{prefix.name}.lock")
+    with FileLock(lock, preserve_lock_file=True, fallback_to_soft=False, on_acquired=held.append):
         whole = is_built(prefix) and usable()
         if whole and stamp == (stamped.read_text() if stamped.exists() else ""):
             return
@@ -50,7 +51,7 @@ def build_once(
             shutil.rmtree(prefix, ignore_errors=True)
         try:
             for command in refresh if whole else commands:
-                _run(command, lock.fileno())
+                _run(command, held)
             if stamp:
                 stamped.write_text(stamp)
         except BaseException:
@@ -63,7 +64,7 @@ def _marker(prefix: Path) -> Path:
     return prefix.with_name(f"{prefix.name}.unfinished")
 
 
-def _run(command: Sequence[str], lock: int) -> None:
+def _run(command: Sequence[str], locks: Sequence[int]) -> None:
     result = subprocess.run(
         command,
         stdin=subprocess.DEVNULL,
@@ -71,7 +72,7 @@ def _run(command: Sequence[str], lock: int) -> None:
         text=True,
         errors="replace",
         env=foreign_environment(),
-        pass_fds=[lock],  # An installer that outlives us must still keep the next builder out.
+        pass_fds=locks,  # An installer that outlives us must still keep the next builder out.
     )
     if result.returncode:
         ending = "\n".join((result.stdout + result.stderr).strip().splitlines()[-8:])

@@ -1,4 +1,4 @@
-"""Runs fits on a Dask cluster: the client's side. `errand.py` is the other."""
+"""Runs fits on a Dask cluster: the client's side. `cluster_task.py` is the other."""
 
 import contextlib
 import logging
@@ -8,6 +8,7 @@ import uuid
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,15 @@ import dask.config
 from distributed import Client, Event, KilledWorker, Queue
 from distributed.comm import get_address_host
 
-from pplbench import __version__
 from pplbench.errors import InputError
-from pplbench.execution import errand
+from pplbench.execution import cluster_task
 from pplbench.execution.cores import Cores
-from pplbench.execution.runtime import Needs, Runtime
-from pplbench.execution.supervisor import Outcome, Watcher
+from pplbench.execution.runtime import Resolver, Runtime
+from pplbench.records.request import Dependencies, Outcome, Request, Watcher
+from pplbench.version import __version__
 from pplbench.worker.api import Unavailable
 from pplbench.worker.files import replacing
+from pplbench.worker.protocol import Progress
 
 MAX_LOSSES = 3
 """Of Dask workers, in a row, by a fit that finishes no trial in between."""
@@ -58,7 +60,7 @@ class DaskExecutor:
         self._client, self._jobs, self._address = client, jobs, client.scheduler.address
         self.conditions = {"jobs": jobs, "oversubscribed": None, "scheduler": self._address}
         self._run = uuid.uuid4().hex
-        self._answers: dict[str, Runtime | str] = {}
+        self.resolve = Resolver(self._runtime_for)
         self._threads: Counter[str] = Counter()
         self._counted = -_RECOUNT_S
         self._warned: set[str] = set()
@@ -69,37 +71,33 @@ class DaskExecutor:
         threads = self._threads_by_host().total()
         return [()] * (self._jobs or threads + 1)
 
-    def resolve(self, needs: Needs) -> Runtime:
-        if (key := repr(needs)) not in self._answers:
-            self._threads_by_host()  # It says so if we must wait.
-            try:
-                with self._reaching():
-                    answer = self._submit(errand.resolve, self._run, needs, __version__).result()
-            except ConnectionError:
-                raise
-            except Exception as error:
-                answer = (
-                    f"The cluster cannot run pplbench ({type(error).__name__}: {error}). Start "
-                    "its scheduler and workers in an environment like this one."
-                )
-            self._answers[key] = answer
-        if isinstance(answer := self._answers[key], str):
+    def _runtime_for(self, dependencies: Dependencies) -> Runtime:
+        self._threads_by_host()  # It says so if we must wait.
+        try:
+            with self._reaching():
+                future = self._submit(cluster_task.resolve, self._run, dependencies, __version__)
+                answer = future.result()
+        except ConnectionError:
+            raise
+        except Exception as error:
+            answer = (
+                f"The cluster cannot run pplbench ({type(error).__name__}: {error}). Start "
+                "its scheduler and workers in an environment like this one."
+            )
+        if isinstance(answer, str):
             raise Unavailable(answer)
         return answer
 
-    def run(self, request: Path, results: Path, needs: Needs, watch: Watcher) -> Outcome:
-        files = {
-            file.relative_to(request).as_posix(): file.read_bytes()
-            for file in request.rglob("*")
-            if file.is_file()
-        }
-        versions, inbox, losses = self.resolve(needs).versions, _Inbox(results), 0
+    def run(self, request: Request, inputs: Path, results: Path, watch: Watcher) -> Outcome:
+        files = {file.name: file.read_bytes() for file in inputs.iterdir()}
+        inbox, losses = _Inbox(results), 0
         while losses < MAX_LOSSES:
-            held, hosts = frozenset(inbox.received), self._threads_by_host()
-            name = f"pplbench-{uuid.uuid4().hex}"
-            order = errand.Errand(name, self._run, files, needs, versions, held, hosts)
+            held, name = set(inbox.received), f"pplbench-{uuid.uuid4().hex}"
+            seeds = {n: seed for n, seed in request.seeds.items() if f"trial-{n}.npz" not in held}
+            left = replace(request, seeds=seeds)
+            task = cluster_task.Task(name, self._run, left, files, self._threads_by_host())
             with contextlib.closing(inbox):
-                if outcome := self._attempt(order, inbox, watch):
+                if outcome := self._attempt(task, inbox, watch):
                     return outcome
             losses = losses + 1 if inbox.received == held else 1
             logger.warning("A Dask worker was lost, and with it a fit's unfinished trial.")
@@ -109,12 +107,12 @@ class DaskExecutor:
         )
         return Outcome("failed", message)
 
-    def _attempt(self, order: errand.Errand, inbox: "_Inbox", watch: Watcher) -> Outcome | None:
+    def _attempt(self, task: cluster_task.Task, inbox: "_Inbox", watch: Watcher) -> Outcome | None:
         """None if its Dask worker was lost."""
-        progress, done = {"phase": "waiting"}, threading.Event()
+        progress, done = Progress("waiting"), threading.Event()
         with self._reaching():
-            mail = Queue(order.name, self._client)
-            future = self._submit(errand.serve, order)
+            mail = Queue(task.name, self._client)
+            future = self._submit(cluster_task.serve, task)
         future.add_done_callback(lambda _: done.set())
         try:
             while True:
@@ -123,7 +121,8 @@ class DaskExecutor:
                 with self._reaching():
                     messages = mail.get(batch=True)
                 for message in messages:
-                    progress = message.get("progress", progress)
+                    if "progress" in message:
+                        progress = Progress(**message["progress"])
                     if "warning" in message:
                         self._warn(message["warning"])
                     if "file" in message:
@@ -140,7 +139,7 @@ class DaskExecutor:
             mail.close()
             if self._client.status == "running":
                 with contextlib.suppress(OSError):
-                    Event(order.name, self._client).clear()
+                    Event(task.name, self._client).clear()
 
     def _submit(self, function: Any, *arguments: Any) -> Any:
         # A request holds its data. Scattered instead, they would be lost with their worker.
@@ -189,7 +188,7 @@ class _Inbox:
         if not last:
             return
         path = self._folder / Path(name).name
-        if name == errand.LOG:  # It continues those of earlier attempts.
+        if name == cluster_task.LOG:  # It continues those of earlier attempts.
             with path.open("ab") as log:
                 log.writelines(self._chunks)
         else:

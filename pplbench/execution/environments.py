@@ -1,15 +1,14 @@
 """Cached virtual environments for entries that have `requirements`."""
 
-import re
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from pplbench.execution.cache import build_once, cache_folder
+from pplbench.plan.entries import local_path
 from pplbench.worker.files import digest
-from pplbench.worker.probe import fingerprint
+from pplbench.worker.versions import fingerprint
 
 
 def interpreter_with(requirements: Sequence[str]) -> Path:
@@ -29,12 +28,3 @@ def interpreter_with(requirements: Sequence[str]) -> Path:
         create = [sys.executable, "-I", "-m", "venv", str(prefix)]
         build_once(prefix, [create, install], python.exists, stamp=folders, refresh=[install])
     return python
-
-
-def local_path(requirement: str) -> Path | None:
-    """The file or folder in `/path`, `/path[extra]` or `name @ file:///path`."""
-    if url := re.fullmatch(r"(?:[^@/]+@)?\s*(file:\S+).*", requirement):
-        return Path(unquote(urlsplit(url[1]).path))
-    if requirement.startswith("/"):
-        return Path(re.sub(r"\[[^/]*]$", "", requirement))
-    return None

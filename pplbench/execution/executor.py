@@ -6,22 +6,22 @@ from typing import Any, Protocol
 
 from pplbench.errors import InputError
 from pplbench.execution.cores import Cores, capacity, divide
-from pplbench.execution.runtime import Needs, Resolver, Runtime
-from pplbench.execution.supervisor import Outcome, Watcher, supervise
+from pplbench.execution.runtime import Resolver, runtime_for
+from pplbench.execution.supervisor import supervise
+from pplbench.records.request import Outcome, Request, Watcher
 
 
 class Executor(Protocol):
     conditions: Mapping[str, Any]
     """What the run records of it."""
+    resolve: Resolver
+    """What would run a method there."""
 
     def slots(self) -> Sequence[Cores]:
         """One for each fit that may run now, with its cores on this machine."""
 
-    def resolve(self, needs: Needs) -> Runtime:
-        """What would run a method there. Raises `Unavailable`."""
-
-    def run(self, request: Path, results: Path, needs: Needs, watch: Watcher) -> Outcome:
-        """Serve a request folder, leaving each finished trial in `results`. Any thread may."""
+    def run(self, request: Request, inputs: Path, results: Path, watch: Watcher) -> Outcome:
+        """Leave each finished trial in `results`. Only `run_trials` calls it, from any thread."""
 
 
 class LocalExecutor:
@@ -41,13 +41,11 @@ class LocalExecutor:
             )
         self.conditions = {"jobs": jobs, "oversubscribed": crowded, "scheduler": None}
         self._slots = divide(jobs, threads) if jobs > 1 and not crowded else [()] * jobs
-        self._resolver = Resolver()
+        self.resolve = Resolver(runtime_for)
 
     def slots(self) -> Sequence[Cores]:
         return self._slots
 
-    def resolve(self, needs: Needs) -> Runtime:
-        return self._resolver(needs)
-
-    def run(self, request: Path, results: Path, needs: Needs, watch: Watcher) -> Outcome:
-        return supervise(request, results, self.resolve(needs), watch, len(self._slots))
+    def run(self, request: Request, inputs: Path, results: Path, watch: Watcher) -> Outcome:
+        runtime = self.resolve(request.dependencies)
+        return supervise(request, inputs, results, runtime, watch, len(self._slots))

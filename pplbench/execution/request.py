@@ -1,150 +1,78 @@
-"""A fit's request: all that its worker needs, as a folder of JSON, arrays and source files."""
+"""Binds an entry to the first of its method's implementations that an executor has."""
 
-import hashlib
-import tempfile
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection
 from typing import Any
 
-from pplbench import __version__
 from pplbench.execution.executor import Executor
-from pplbench.execution.runtime import Needs
-from pplbench.execution.supervisor import Outcome, Watcher
-from pplbench.models.base import Variable
+from pplbench.plan.cases import CaseData, Fit
 from pplbench.plan.entries import Entry
+from pplbench.records.plugins import Method, Program
+from pplbench.records.request import Code, Dependencies, Request
 from pplbench.registry.code import CodeIndex, module_of
-from pplbench.registry.records import Method, Program
-from pplbench.worker.api import Data, Unavailable, Values
-from pplbench.worker.files import digest, save_tree, write_json
-from pplbench.worker.probe import modules
+from pplbench.version import __version__
+from pplbench.worker.api import Unavailable
+from pplbench.worker.files import digest
+from pplbench.worker.versions import modules
 
 
-@dataclass(frozen=True)
-class TrialOrder:
-    number: int
-    seed: int
-    data: Data | None = None
-    """Data to bind before this trial, in place of the request's."""
+def make_request(fit: Fit, data: CaseData, index: CodeIndex, executor: Executor) -> Request:
+    """For all the entry's trials. Raises `Unavailable` if it has no program, or cannot run."""
+    (case, entry), spec = fit, fit.case.spec
+    program = _program(entry)
+    method, dependencies = _first_available(entry, executor)
+    roles = {
+        "program": program.code,
+        "configure": entry.ppl.configure,
+        "density": entry.ppl.density,
+        "sampler" if entry.own_sampler else "method": method.code,
+        "target": entry.ppl.target if entry.own_sampler else None,
+    }
+    versions = executor.resolve(dependencies).versions
+    # An entry's own environment has its own copy of the PPL, and of a packaged sampler.
+    own = versions if entry.python or entry.requirements else ()
+    provided = {module for package in own for module in modules(package)}
+    settings = {
+        "num_warmup": entry.num_warmup,
+        "num_draws": entry.num_draws,
+        "infer_args": entry.infer_args_for(method),
+        "compile_args": entry.compile_args,
+        "shapes": {name: variable.shape for name, variable in data.variables.items()},
+        "threads": entry.resources.threads,
+        "dtype": entry.resources.dtype,
+        "device": entry.resources.device,
+        "backend": method.backend,
+    }
+    profile = {
+        "type": spec["profiling_type"],
+        "count": spec["num_profiled"],
+        "strip": spec["strip_profiled_names"],
+    }
+    return Request(
+        ppl=entry.ppl.name,
+        backend=method.backend,
+        dependencies=dependencies,
+        versions=versions,
+        code={role: _code(name, index, provided) for role, name in roles.items() if name},
+        settings=settings,
+        resources=entry.resources,
+        seeds={number: entry.trial_seed(case.repeat, number) for number in range(entry.trials)},
+        loglevels=spec["loglevels"],
+        profile=profile if spec["profile_run"] else None,
+    )
 
 
-class Request:
-    """One entry, bound to the first of its implementations that the executor has.
-
-    Raises `Unavailable` if there is none, or no program.
-    """
-
-    def __init__(
-        self,
-        entry: Entry,
-        variables: Mapping[str, Variable],
-        spec: Mapping[str, Any],
-        index: CodeIndex,
-        executor: Executor,
-    ) -> None:
-        self.entry, self.program = entry, _program(entry)
-        self._index, self._executor, self._loglevels = index, executor, spec["loglevels"]
-        self.method, self._needs = _first_available(entry, executor)
-        self.versions = executor.resolve(self._needs).versions
-        self._code = {"program": self.program.code, "configure": entry.ppl.configure}
-        self._code["density"] = entry.ppl.density
-        if entry.own_sampler:
-            self._code |= {"sampler": self.method.code, "target": entry.ppl.target}
-        else:
-            self._code["method"] = self.method.code
-        # Read once, so that what is hashed is what is copied.
-        self._sources = {code: index.sources(code) for code in filter(None, self._code.values())}
-        self._settings = {
-            "num_warmup": entry.num_warmup,
-            "num_draws": entry.num_draws,
-            "infer_args": entry.infer_args_for(self.method),
-            "compile_args": entry.compile_args,
-            "shapes": {name: variable.shape for name, variable in variables.items()},
-            "threads": entry.resources.threads,
-            "dtype": entry.resources.dtype,
-            "device": entry.resources.device,
-            "backend": self.method.backend,
-        }
-        self._profile = spec["profile_run"] and {
-            "type": spec["profiling_type"],
-            "count": spec["num_profiled"],
-            "strip": spec["strip_profiled_names"],
-        }
-
-    def audit_with(self, code: str) -> None:
-        """Have the worker wrap the method in this class of ours."""
-        self._code["audit"], self._sources[code] = code, {}
-
-    def key(self, *more: Any) -> str:
-        """A hash of `more` and of all that decides a trial's result, but not of limits or paths."""
-        code = {
-            role: [name.partition(":")[2], sorted(self._sources[name].values())]
-            for role, name in self._code.items()
-            if name
-        }
-        return digest([__version__, self.versions, self._settings, self._profile, code, more])
-
-    def run(
-        self,
-        data: Data,
-        trials: Iterable[TrialOrder],
-        points: Sequence[Values] | None,
-        results: Path,
-        watch: Watcher = lambda progress: None,
-    ) -> Outcome:
-        """Run `trials`, then evaluate the program's log density at `points`, into `results`."""
-        results.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="pplbench-request-") as temporary:
-            folder = Path(temporary)
-            save_tree(folder / "data.npz", data)
-            if points:
-                save_tree(folder / "points.npz", points)
-            write_json(folder / "request.json", self._describe(folder, trials))
-            return self._executor.run(folder, results, self._needs, watch)
-
-    def _describe(self, folder: Path, trials: Iterable[TrialOrder]) -> dict[str, Any]:
-        orders = []
-        for trial in trials:
-            file = None if trial.data is None else f"data-{trial.number}.npz"
-            if file:
-                save_tree(folder / file, trial.data)
-            orders.append({"number": trial.number, "seed": trial.seed, "data": file})
-        local, packages = {}, {"pplbench"}
-        installed: dict[str, Any] = {}
-        for code, sources in self._sources.items():
-            if (module := module_of(code)) in self._index.local:
-                local[module] = f"code/{module}/{self._index.local[module].name}"
-                for name, content in sources.items():
-                    copy = folder / "code" / module / name
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    copy.write_bytes(content)
-            elif not self._belongs_to_environment(code):
-                packages.add(module.partition(".")[0])
-                installed |= {k: hashlib.sha256(text).hexdigest() for k, text in sources.items()}
-        resources = self.entry.resources
-        return {
-            "ppl": self.entry.ppl.name,
-            "code": self._code,
-            "packages": sorted(packages),
-            "installed": installed,  # So that another host can tell if its copies differ.
-            "local_modules": local,
-            "settings": self._settings,
-            "trials": orders,
-            "limits": {"timeout": resources.timeout, "memory_limit_mb": resources.memory_limit_mb},
-            "loglevels": self._loglevels,
-            "profile": self._profile,
-        }
-
-    def _belongs_to_environment(self, code: str) -> bool:
-        """An entry's own environment has its own copy of the PPL, and of a packaged sampler."""
-        if not (self.entry.python or self.entry.requirements):
-            return False
-        top = module_of(code).partition(".")[0]
-        return any(top in modules(package) for package in self.versions)
+def request_key(request: Request, *more: Any) -> str:
+    """A hash of `more` and of all that decides a trial's result, but not of limits or paths."""
+    code = {
+        role: [each.name.partition(":")[2], sorted(each.sources.values())]
+        for role, each in request.code.items()
+    }
+    profile = request.profile or False
+    return digest([__version__, request.versions, request.settings, profile, code, more])
 
 
-def obstacle(entry: Entry, executor: Executor, *, build: bool) -> str | None:
-    """Why an entry cannot run there. Its own environment is made only with `build`."""
+def why_unavailable(entry: Entry, executor: Executor, *, build: bool) -> str | None:
+    """None if the entry can run there. Its own environment is made only with `build`."""
     try:
         _program(entry)
         if build or not entry.requirements:
@@ -160,14 +88,17 @@ def _program(entry: Entry) -> Program:
     raise Unavailable(f"{pair.model} is not supported in {pair.ppl}. {pair.reason}")
 
 
-def _first_available(entry: Entry, executor: Executor) -> tuple[Method, Needs]:
+def _first_available(entry: Entry, executor: Executor) -> tuple[Method, Dependencies]:
     reasons = []
     for method in entry.candidates:
-        needs = Needs.of(entry.ppl, method, entry.python, entry.requirements)
-        try:
-            executor.resolve(needs)
-        except Unavailable as error:
-            reasons.append(str(error))
-        else:
-            return method, needs
+        dependencies = Dependencies.of(entry.ppl, method, entry.python, entry.requirements)
+        if not (reason := executor.resolve.why_unavailable(dependencies)):
+            return method, dependencies
+        reasons.append(reason)
     raise Unavailable(" Or: ".join(dict.fromkeys(reasons)))
+
+
+def _code(name: str, index: CodeIndex, provided: Collection[str]) -> Code:
+    if file := index.local.get(module := module_of(name)):
+        return Code(name, index.sources(name), loose_file=file.name)
+    return Code(name, index.sources(name), mounted=module.partition(".")[0] not in provided)

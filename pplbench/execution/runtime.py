@@ -4,8 +4,9 @@ import json
 import platform
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -13,25 +14,12 @@ import psutil
 from pplbench.execution.cache import foreign_environment
 from pplbench.execution.environments import interpreter_with
 from pplbench.execution.tools import locate
-from pplbench.registry.records import PPL, Method, Tool
-from pplbench.worker import probe
+from pplbench.records.plugins import PPL
+from pplbench.records.request import Dependencies
+from pplbench.worker import versions as reporter
 from pplbench.worker.api import Unavailable
 
 _OLDEST_PYTHON = (3, 10)
-
-
-@dataclass(frozen=True)
-class Needs:
-    packages: Sequence[str]
-    tools: Sequence[Tool] = ()
-    python: str | None = None
-    requirements: Sequence[str] = ()
-
-    @classmethod
-    def of(
-        cls, ppl: PPL, method: Method, python: str | None = None, requirements: Sequence[str] = ()
-    ) -> "Needs":
-        return cls((*ppl.packages, *method.packages), tuple(method.tools), python, requirements)
 
 
 @dataclass(frozen=True)
@@ -42,33 +30,43 @@ class Runtime:
 
 
 class Resolver:
-    """Remembers its answers, since asking another interpreter takes a moment."""
+    """Remembers the answers of `resolve`, since asking another interpreter takes a moment."""
 
-    def __init__(self) -> None:
+    def __init__(self, resolve: Callable[[Dependencies], Runtime]) -> None:
+        self._resolve = resolve
         self._answers: dict[str, Runtime | str] = {}
 
-    def __call__(self, needs: Needs, exact: bool = True) -> Runtime:
+    def __call__(self, dependencies: Dependencies) -> Runtime:
         """Raises `Unavailable`, with the remedy."""
-        if (key := repr((needs, exact))) not in self._answers:
+        if (key := repr(dependencies)) not in self._answers:
             try:
-                self._answers[key] = _resolve(needs, exact)
+                self._answers[key] = self._resolve(dependencies)
             except Unavailable as error:
                 self._answers[key] = str(error)
-        answer = self._answers[key]
-        if isinstance(answer, str):
+        if isinstance(answer := self._answers[key], str):
             raise Unavailable(answer)
         return answer
 
-    def obstacle(self, needs: Needs) -> str | None:
+    def why_unavailable(self, dependencies: Dependencies) -> str | None:
         """What is missing and how to get it; None if nothing is."""
         try:
-            self(needs, exact=False)
+            self(dependencies)
         except Unavailable as error:
             return str(error)
         return None
 
 
-def _resolve(needs: Needs, exact: bool) -> Runtime:
+def missing_by_method(ppl: PPL) -> dict[str, str | None]:
+    """For each method, why its first implementation cannot run here; None if any can."""
+    resolver = Resolver(partial(runtime_for, exact=False))
+    reasons: dict[str, list[str | None]] = {}
+    for method in ppl.methods:
+        reason = resolver.why_unavailable(Dependencies.of(ppl, method))
+        reasons.setdefault(method.name, []).append(reason)
+    return {name: why[0] if all(why) else None for name, why in reasons.items()}
+
+
+def runtime_for(needs: Dependencies, exact: bool = True) -> Runtime:
     """Unless `exact`, this starts as few interpreters as it can, and versions are a guess."""
     chosen = str(interpreter_with(needs.requirements)) if needs.requirements else needs.python
     python, tools, versions = chosen or sys.executable, {}, {}
@@ -83,11 +81,11 @@ def _resolve(needs: Needs, exact: bool) -> Runtime:
             python = str(found.path)
     if not exact and python != (chosen or sys.executable):  # A tool comes with its packages.
         return Runtime(python, tools, versions)
-    packages = ["numpy", *needs.packages, *([probe.ALL_REQUESTED] if needs.requirements else [])]
+    packages = ["numpy", *needs.packages, *([reporter.ALL_REQUESTED] if needs.requirements else [])]
     ours = python == sys.executable
-    installed = probe.versions(packages) if ours else _probed(python, packages)
+    installed = reporter.versions(packages) if ours else _versions_in(python, packages)
     if ours and exact and all(installed.values()):
-        installed = _probed(python, packages)  # A worker lacks what was added to our sys.path.
+        installed = _versions_in(python, packages)  # A worker lacks what was added to our sys.path.
     if missing := [package for package, version in installed.items() if version is None]:
         names = " ".join(missing)
         if needs.requirements:
@@ -97,11 +95,11 @@ def _resolve(needs: Needs, exact: bool) -> Runtime:
     return Runtime(python, tools, versions | {k: str(v) for k, v in installed.items()})
 
 
-def _probed(python: str, packages: Sequence[str]) -> dict[str, str | None]:
+def _versions_in(python: str, packages: Sequence[str]) -> dict[str, str | None]:
     oldest = ".".join(map(str, _OLDEST_PYTHON))
     try:
         output = subprocess.run(
-            [python, probe.__file__, *packages],
+            [python, reporter.__file__, *packages],
             env=None if python == sys.executable else foreign_environment(),
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -7,18 +7,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from pplbench.execution.cache import cache_folder, foreign_environment
 from pplbench.execution.log import LogWriter
 from pplbench.execution.processes import ProcessTree
 from pplbench.execution.runtime import Runtime, describe_machine
-from pplbench.registry.code import origin_of
+from pplbench.records.request import Outcome, Request, Resources, Watcher
+from pplbench.registry.code import module_of, origin_of
 from pplbench.store.names import slug
 from pplbench.worker.files import read_json, write_json
+from pplbench.worker.protocol import Conditions, Failure, Launch, Progress
 
 _BOOT = Path(__file__).parents[1] / "worker" / "boot.py"
 _POLL_S = 0.1
@@ -32,80 +32,82 @@ _THREAD_LIMITS = (
     "RAYON_NUM_THREADS",
 )
 
-Watcher = Callable[[Mapping[str, Any]], None]
-"""Receives the worker's `phase`, `trial` and `done` at every poll. Raising ends the worker."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    status: str
-    message: str | None = None
-    peak_mb: float = 0.0
-    """Of the worker and its children together, while trials ran."""
-    terminated: bool = False
-    """Whether something outside asked the worker to end."""
-
 
 def supervise(
-    request: Path, results: Path, runtime: Runtime, watch: Watcher, jobs: int = 1
+    request: Request, inputs: Path, results: Path, runtime: Runtime, watch: Watcher, jobs: int
 ) -> Outcome:
-    """Serve the `request` folder into `results`. No process outlives this call.
+    """Serve a request into `results`. No process outlives this call.
 
     The worker inherits this thread's cores. `jobs` is how many fits may be running on this host.
     """
-    asked = read_json(request / "request.json")
     with tempfile.TemporaryDirectory(prefix="pplbench-", ignore_cleanup_errors=True) as temporary:
         control = Path(temporary)
-        launch = _launch(asked, request.absolute(), control, runtime)
-        launch["results"] = str(results.absolute())
-        launch["conditions"]["jobs"] = jobs
+        launch = _launch(request, inputs, results, control, runtime, jobs)
         write_json(control / "launch.json", launch, durable=False)
+        scratch = launch.settings["scratch"]
         worker = subprocess.Popen(
             [runtime.python, str(_BOOT), str(control / "launch.json")],
             stdin=subprocess.PIPE,  # The worker dies when this closes, even if we are killed.
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             bufsize=0,
-            cwd=launch["scratch"],
-            env=_environment(runtime, asked["settings"]["threads"], launch["scratch"]),
+            cwd=scratch,
+            env=_environment(runtime, request.resources.threads, scratch),
             start_new_session=True,
         )
         assert worker.stdin and worker.stdout
         tree, log = ProcessTree(worker.pid), LogWriter(worker.stdout, results / "log.txt")
         try:
             log.start()
-            breach, peak_mb = _poll(worker, tree, log, asked["limits"], control, watch)
+            failure, peak_mb = _poll(worker, tree, log, request.resources, control, watch)
         finally:
             tree.kill()
             worker.wait()
             worker.stdin.close()
             last_line = log.finish()
-        failure = breach or read_json(control / "failure.json") or _crash(worker, last_line)
-        if not failure:
-            return Outcome("ok", peak_mb=peak_mb)
-        terminated = worker.returncode == -signal.SIGTERM
-        return Outcome(failure["status"], _worded(failure["message"]), peak_mb, terminated)
+        if not failure and (reported := read_json(control / "failure.json")):
+            failure = Failure(**reported)
+    if not (failure := failure or _crash(worker.returncode, last_line)):
+        return Outcome("ok", peak_mb=peak_mb)
+    terminated = worker.returncode == -signal.SIGTERM
+    return Outcome(failure.status, _worded(failure.message), peak_mb, terminated)
 
 
 def _launch(
-    asked: Mapping[str, Any], request: Path, control: Path, runtime: Runtime
-) -> dict[str, Any]:
-    """What the worker must know about this machine."""
-    local = {name: request / file for name, file in asked["local_modules"].items()}
-    installed = {name: origin_of(name) for name in asked["packages"]}
-    cache, scratch = cache_folder("compiled", slug(asked["ppl"])), control / "scratch"
-    cache.mkdir(parents=True, exist_ok=True)
-    scratch.mkdir()
-    return {
-        "request": str(request),
-        "control": str(control),
-        "scratch": str(scratch),
-        "cache": str(cache),
-        "tools": runtime.tools,
-        "mounts": {name: str(file) for name, file in (installed | local).items() if file},
-        "local_folders": [str(file.parent) for file in local.values()],
-        "conditions": describe_machine() | {"versions": runtime.versions},
-    }
+    request: Request, inputs: Path, results: Path, control: Path, runtime: Runtime, jobs: int
+) -> Launch:
+    loose, mounts = {}, {"pplbench": origin_of("pplbench")}
+    for code in request.code.values():
+        module = module_of(code.name)
+        if code.loose_file:
+            write_files(control / "code" / module, code.sources)
+            loose[module] = control / "code" / module / code.loose_file
+        elif code.mounted:
+            package = module.partition(".")[0]
+            mounts[package] = origin_of(package)
+    folders = {"cache": cache_folder("compiled", slug(request.ppl)), "scratch": control / "scratch"}
+    for folder in folders.values():
+        folder.mkdir(parents=True, exist_ok=True)
+    here = {"tools": runtime.tools} | {name: str(folder) for name, folder in folders.items()}
+    return Launch(
+        code={role: code.name for role, code in request.code.items()},
+        mounts={name: str(file) for name, file in (mounts | loose).items() if file},
+        local_folders=[str(file.parent) for file in loose.values()],
+        settings={**request.settings, **here},
+        seeds=list(request.seeds.items()),
+        loglevels=request.loglevels,
+        profile=request.profile,
+        conditions=Conditions(**describe_machine(), versions=runtime.versions, jobs=jobs),
+        inputs=str(inputs.absolute()),
+        results=str(results.absolute()),
+        control=str(control),
+    )
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
 
 
 def _environment(runtime: Runtime, threads: int, scratch: str) -> dict[str, str]:
@@ -122,13 +124,13 @@ def _poll(
     worker: "subprocess.Popen[bytes]",
     tree: ProcessTree,
     log: LogWriter,
-    limits: Mapping[str, Any],
+    limits: Resources,
     control: Path,
     watch: Watcher,
-) -> tuple[dict[str, str] | None, float]:
+) -> tuple[Failure | None, float]:
     """Wait for the worker. Returns the limit that it broke, if any, and its peak memory."""
     started, peak_mb = time.monotonic(), 0.0
-    timeout, memory_limit = limits["timeout"], limits["memory_limit_mb"]
+    timeout, memory_limit = limits.timeout, limits.memory_limit_mb
     while True:
         log.join(_POLL_S)  # Its output ends when it does, so this wakes at once.
         try:
@@ -137,9 +139,9 @@ def _poll(
             pass
         else:
             return None, peak_mb
-        progress = read_json(control / "progress.json") or {"phase": "starting"}
+        progress = Progress(**read_json(control / "progress.json") or {"phase": "starting"})
         watch(progress)
-        phase, resident = progress["phase"], tree.resident_mb()
+        phase, resident = progress.phase, tree.resident_mb()
         if phase == "sampling":
             peak_mb = max(peak_mb, resident)
         if memory_limit and resident > memory_limit:
@@ -147,10 +149,10 @@ def _poll(
                 f"It held {resident:,.0f} MB while {phase}, over the limit of {memory_limit:,.0f} "
                 "MB. Raise `memory_limit_mb`, or use less data."
             )
-            return {"status": "out_of_memory", "message": message}, peak_mb
+            return Failure("out_of_memory", message), peak_mb
         if timeout and time.monotonic() - started > timeout:
             message = f"Still {phase} after {timeout:,g} s. Raise `timeout`, or lower `iterations`."
-            return {"status": "timeout", "message": message}, peak_mb
+            return Failure("timeout", message), peak_mb
 
 
 def _worded(message: str) -> str:
@@ -164,8 +166,7 @@ def _worded(message: str) -> str:
     return message
 
 
-def _crash(worker: "subprocess.Popen[bytes]", last_line: str) -> dict[str, str] | None:
-    code = worker.returncode
+def _crash(code: int, last_line: str) -> Failure | None:
     if code == 0:
         return None
     if code > 0:
@@ -176,4 +177,4 @@ def _crash(worker: "subprocess.Popen[bytes]", last_line: str) -> dict[str, str] 
             cause += " The system may have run out of memory: `memory_limit_mb` would tell."
         else:
             cause += " The fit's log shows where."
-    return {"status": "failed", "message": f"The worker {cause}"}
+    return Failure("failed", f"The worker {cause}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from pplbench.execution.cache import build_once, cache_folder, is_built
-from pplbench.registry.records import Located, Tool
+from pplbench.records.plugins import Located, Tool
 from pplbench.worker.api import Unavailable
 
 

@@ -5,20 +5,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import xarray as xr
 
 from pplbench.errors import InputError
-from pplbench.models.base import Model, Problem, Variable
-from pplbench.models.lookup import build_model, model_args
-from pplbench.models.room import require_room
-from pplbench.original.models import original_model
+from pplbench.models.base import Model
+from pplbench.models.memory import require_room
 from pplbench.plan.entries import Entry
+from pplbench.plan.models import build_model, model_args
+from pplbench.plan.original_model import original_model
 from pplbench.plan.seeds import derive
+from pplbench.records.models import Problem, Variable
+from pplbench.records.plugins import ModelInfo
+from pplbench.records.request import Inputs
+from pplbench.records.trees import problem_to_tree
 from pplbench.registry.catalogue import Catalogue
-from pplbench.registry.records import ModelInfo
-from pplbench.spec.checking import checked
-from pplbench.store.datasets import problem_to_tree
-from pplbench.verdicts.same_model import Probe
+from pplbench.spec.validation import validated
+from pplbench.stats.same_model import DensityCheck
 from pplbench.worker.files import digest
 
 
@@ -41,7 +45,7 @@ class ModelChoice:
             return cls(info, args, None)
         if info.data is None:
             raise InputError(f"model.data: {info.name} only generates its data. Remove the key.")
-        return cls(info, args, checked(section["data"], info.data, ("model", "data"), folder))
+        return cls(info, args, validated(section["data"], info.data, ("model", "data"), folder))
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,12 @@ class Case:
         return json.dumps([choice.info.code, choice.args, choice.source, self.data_seed])
 
 
-class Workload:
+class Fit(NamedTuple):
+    case: Case
+    entry: Entry
+
+
+class CaseData:
     """A case's model and data, in memory. Only the cases being worked on have one."""
 
     def __init__(self, case: Case, catalogue: Catalogue) -> None:
@@ -103,12 +112,23 @@ class Workload:
         return digest(problem_to_tree(self.problem))[:16]
 
     @cached_property
-    def probe(self) -> Probe | None:
-        """The same-model check's points, shared by all entries."""
+    def density_check(self) -> DensityCheck | None:
+        """Shared by all entries. None if the model gives no log joint."""
+        model, train = self.model, self.problem.train
+        if type(model).log_joint is Model.log_joint:
+            return None
         try:
-            return Probe.of(self.model, self.variables, self.problem.train, self.seed)
+            return DensityCheck.of(lambda at: model.log_joint(at, train), self.variables, self.seed)
         except Exception as error:
             raise InputError.from_plugin("model: its log_joint failed", error) from error
+
+    def inputs_for(self, entry: Entry) -> Inputs:
+        """With the points of the density check, if the entry's program can take it."""
+        check = entry.ppl.density and not entry.different_model and self.density_check
+        return Inputs(self.inputs, check.points if check else None)
+
+    def relabelled(self, draws: xr.Dataset) -> xr.Dataset:
+        return self.model.relabel(draws, self.problem).transpose("chain", "draw", ...)
 
     def require_room_for(self, entry: Entry) -> None:
         scalars = sum(variable.free.size for variable in self.variables.values())

@@ -1,31 +1,24 @@
 """Resolves the items of a spec's `ppls` against the catalogue."""
 
 import os
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from pplbench.errors import InputError, suggest
-from pplbench.execution.environments import local_path
 from pplbench.plan.seeds import derive
+from pplbench.records.plugins import PPL, Kind, Method, Program, Translation, Unsupported
+from pplbench.records.request import Resources
 from pplbench.registry.catalogue import Catalogue
 from pplbench.registry.code import module_of, origin_of
-from pplbench.registry.records import PPL, Kind, Method, Program, Translation, Unsupported
-from pplbench.spec.checking import absolute, checked
 from pplbench.spec.schema import RESOURCES, closed
+from pplbench.spec.validation import absolute, validated
 
 _ORIGINAL_PREFIX = "inference."
-
-
-@dataclass(frozen=True)
-class Resources:
-    timeout: float | None = None
-    memory_limit_mb: float | None = None
-    threads: int = 1
-    dtype: str = "float64"
-    device: str = "cpu"
 
 
 @dataclass(frozen=True)
@@ -56,6 +49,11 @@ class Entry:
     def kind(self) -> Kind:
         return self.candidates[0].kind
 
+    @property
+    def different_model(self) -> str | None:
+        """How its program says that it departs from the model."""
+        return self.program.different_model if isinstance(self.program, Program) else None
+
     def trial_seed(self, repeat: int, trial: int) -> int:
         return derive(self.seed, "repeat", repeat, "trial", trial)
 
@@ -64,7 +62,7 @@ class Entry:
         if method.infer_args is None:
             return self.infer_args
         place = (*(place or (self.label,)), "inference", "infer_args")
-        return checked(self.infer_args, closed(method.infer_args), place)
+        return validated(self.infer_args, closed(method.infer_args), place)
 
 
 def read_entries(
@@ -239,3 +237,12 @@ def _requirement(line: str, place: str, folder: Path) -> str:
             f"{place}.requirements: {path} was not found. Paths are relative to the spec's file."
         )
     return line
+
+
+def local_path(requirement: str) -> Path | None:
+    """The file or folder in `/path`, `/path[extra]` or `name @ file:///path`."""
+    if url := re.fullmatch(r"(?:[^@/]+@)?\s*(file:\S+).*", requirement):
+        return Path(unquote(urlsplit(url[1]).path))
+    if requirement.startswith("/"):
+        return Path(re.sub(r"\[[^/]*]$", "", requirement))
+    return None

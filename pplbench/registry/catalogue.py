@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pplbench.errors import InputError, suggest
+from pplbench.records.plugins import PPL, ModelInfo, Program, Tool, Unsupported
 from pplbench.registry.code import CodeIndex
-from pplbench.registry.records import PPL, ModelInfo, Program, Tool, Unsupported
 
 _Named = TypeVar("_Named", ModelInfo, PPL)
 

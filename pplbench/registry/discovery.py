@@ -10,10 +10,10 @@ from typing import Any
 import pluggy
 
 from pplbench.errors import InputError, suggest
+from pplbench.records.plugins import PPL, ModelInfo, Program, Unsupported
 from pplbench.registry import hooks
 from pplbench.registry.catalogue import Broken, Catalogue, Owner
 from pplbench.registry.code import CodeIndex
-from pplbench.registry.records import PPL, ModelInfo, Program, Unsupported
 
 _HOOKS: dict[str, tuple[type, ...]] = {
     "pplbench_models": (ModelInfo,),
@@ -26,7 +26,7 @@ class _Refused(Exception):
     """The plugin imported, but does not keep to the interface."""
 
 
-def discover(local_files: Iterable[Path] = ()) -> Catalogue:
+def discover(local_files: Iterable[str | Path] = ()) -> Catalogue:
     """What the installed plugins and these local plugin files offer."""
     catalogue = Catalogue()
     for point in sorted(entry_points(group="pplbench"), key=lambda point: point.name):
@@ -35,7 +35,7 @@ def discover(local_files: Iterable[Path] = ()) -> Catalogue:
             catalogue.add(owner, _records(point.load()))
         except (Exception, SystemExit) as error:
             catalogue.broken.append(Broken(owner, _cause(error)))
-    for file in dict.fromkeys(local_files):
+    for file in dict.fromkeys(Path(file).resolve() for file in local_files):
         _add_local(catalogue, file)
     return catalogue
 

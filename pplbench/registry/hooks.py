@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from pplbench.registry.records import PPL, ModelInfo, Program, Unsupported
+from pplbench.records.plugins import PPL, ModelInfo, Program, Unsupported
 
 API_VERSION = 1
 """A plugin module states the version that it was written for as `PPLBENCH_API`."""

@@ -2,8 +2,8 @@
 
 import re
 
-from pplbench.output.text import printable
 from pplbench.report.parts import Cell, Table
+from pplbench.report.text import printable
 
 _LATEX = str.maketrans(
     {

@@ -1,7 +1,6 @@
 """Writes `report.html`: our script, Plotly's, and the study as JSON, one case at a time."""
 
 import html
-import logging
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,15 +9,12 @@ from pathlib import Path
 from string import Template
 
 from pplbench.errors import InputError
-from pplbench.output.canvas import PALETTE, colours
-from pplbench.output.text import printable
-from pplbench.output.verdict import verdict
-from pplbench.report import contents
-from pplbench.report.encoding import encoded, plain
-from pplbench.report.parts import Chart, Panels, Section
-from pplbench.report.sections.overview import headline
-from pplbench.report.study import Study, gather
-from pplbench.store.folder import REPORT
+from pplbench.report.page_data import encoded, plain
+from pplbench.report.parts import PALETTE, Chart, Panels, Section, colours
+from pplbench.report.sections import across_cases, closing, of_case
+from pplbench.report.sentences.verdict import headline, verdict
+from pplbench.report.study import Study
+from pplbench.report.text import printable
 from pplbench.worker.files import replacing
 
 _ASSETS = Path(__file__).with_name("assets")
@@ -29,17 +25,6 @@ _LEFT_OUT = (
     "To keep this file small, it leaves out charts of: {}. "
     "To get every chart, run: pplbench report RUN --export svg"
 )
-
-logger = logging.getLogger(__name__)
-
-
-def report_on(folder: Path) -> None:
-    """For the end of a run, whose results are saved and must not be lost to this."""
-    try:
-        write_page(gather([folder]), folder / REPORT)
-    except Exception as error:
-        logger.warning("%s was not written: %r. The results are saved.", REPORT, error)
-        logger.info("The report's traceback:", exc_info=True)
 
 
 def write_page(study: Study, path: Path) -> None:
@@ -70,7 +55,7 @@ def _plotly() -> Path:
 
 
 def _subtitle(study: Study) -> str:
-    counts = {"run": len(study.sources), "case": len(list(study.cases())), "fit": len(study.rows)}
+    counts = {"run": len(study.sources), "case": len(study.cases), "fit": len(study.fits)}
     facts = [f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n > 1 or noun == "fit"]
     started = max(source.manifest["started"] for source in study.sources)
     return printable(" · ".join([*facts, started[:10]]))
@@ -78,26 +63,24 @@ def _subtitle(study: Study) -> str:
 
 def _data(study: Study) -> Iterator[tuple[str, str]]:
     """Each case gets its share of the bytes that are left."""
-    cases, fits = list(study.cases()), len(study.rows)
-    detail = min(1, _FITS_IN_FULL_DETAIL / fits)
+    count = len(study.fits)
+    detail = min(1, _FITS_IN_FULL_DETAIL / count)
     data = encoded(
         {
-            "entries": list(colours(study.rows).items()),
+            "entries": list(colours(study.fits).items()),
             "palette": PALETTE,
-            "cases": [title for title, _ in cases],
-            "overview": _fitted(
-                contents.across_cases(study, detail), _DATA_BYTES * _OVERVIEW_SHARE
-            ),
-            "closing": list(contents.closing(study)),
+            "cases": [title for title, _ in study.cases],
+            "overview": _fitted(across_cases(study, detail), _DATA_BYTES * _OVERVIEW_SHARE),
+            "closing": list(closing(study)),
         }
     )
     yield "study", data
     left = _DATA_BYTES - len(data)
-    for number, (_, rows) in enumerate(cases):
-        sections = _fitted(contents.of_case(rows, detail), left * len(rows) / fits)
-        data = encoded({"verdict": verdict(rows), "sections": sections})
+    for number, (_, fits) in enumerate(study.cases):
+        sections = _fitted(of_case(fits, detail), left * len(fits) / count)
+        data = encoded({"verdict": verdict(fits), "sections": sections})
         yield f"case-{number}", data
-        left, fits = left - len(data), fits - len(rows)
+        left, count = left - len(data), count - len(fits)
 
 
 def _fitted(whole: Iterable[Section], room: float) -> list[Section]:

@@ -1,13 +1,21 @@
-"""What a report is made of, as data. The page and the exports each draw these in their own way."""
+"""What a report is made of, as data. Each renderer draws these in its own way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import cycle
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pplbench.models.figures import Figure
+from pplbench.records.figures import HeatMap, Images, Points
+from pplbench.records.result import Result
+
+# Okabe and Ito's colours, then Tol's: both sets suit colour-blind readers.
+PALETTE = (
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
+    "#882255", "#999933", "#332288", "#777777",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -73,9 +81,11 @@ class Chart(Part):
 
 @dataclass(frozen=True)
 class Panels(Part):
-    """The scatters, heat maps and images among a model's figure."""
+    """Several pictures side by side. The labels are for the scatters and heat maps."""
 
-    figure: Figure = field(kw_only=True)
+    layers: Sequence[Chart | Points | HeatMap | Images] = ()
+    x_label: str = ""
+    y_label: str = ""
 
 
 @dataclass(frozen=True)
@@ -86,6 +96,11 @@ class Cell:
     detail: str = ""
     span: tuple[float, float, float] | None = None
     """The figure and its interval, from 0 to 1 on the column's scale."""
+    brief: str = ""
+    """What the terminal shows, if not `text`. It has no room for `detail`."""
+
+
+BLANK = Cell("-")
 
 
 @dataclass(frozen=True)
@@ -117,9 +132,16 @@ class Section:
     note: str = ""
 
 
+def colours(results: Sequence[Result]) -> dict[str, str]:
+    """One colour per label, for a whole run."""
+    chosen = {result.label: result.color for result in results}
+    spare = cycle([colour for colour in PALETTE if colour not in chosen.values()] or PALETTE)
+    return {label: colour or next(spare) for label, colour in chosen.items()}
+
+
 def spaced(count: int, most: float) -> np.ndarray:
     """At most `most` indexes under `count`, evenly spaced, with the first and the last."""
-    return np.linspace(0, count - 1, min(count, max(2, int(most)))).round().astype(int)
+    return np.linspace(0, count - 1, int(min(count, max(2, most)))).round().astype(int)
 
 
 def dodge(place: int, count: int) -> float:

@@ -1,30 +1,37 @@
-"""One or more runs as a single study, in which fits on the same data are ranked together."""
+"""What a report is about: the fits of one or more runs, by point of the sweep."""
 
-import json
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from pplbench.errors import InputError
-from pplbench.output.text import case_title
-from pplbench.spec.schema import SPEC
-from pplbench.spec.sweep import expand
+from pplbench.records.result import R, Result, grouped
+from pplbench.records.scores import Scores
+from pplbench.report.text import case_title, joined
+from pplbench.stats.ranks import rank_order
 from pplbench.store.fit_folder import FitFolder
 from pplbench.store.folder import RunFolder
-from pplbench.store.results import load
-from pplbench.store.summary import Row, blank_figures
-from pplbench.verdicts.ranks import grouped, ranked
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedFit(Result):
+    """A result that knows where its files are."""
+
+    run: RunFolder
+
+    @property
+    def folder(self) -> FitFolder:
+        return self.run.fit(self.fit)
+
+    @cached_property
+    def scores(self) -> Scores:
+        return self.folder.scores()
 
 
 @dataclass(frozen=True)
 class Source:
-    """A run. Each of a study's rows has its own under `source`."""
-
     name: str
-    store: RunFolder
+    run: RunFolder
     manifest: dict[str, Any]
 
 
@@ -34,15 +41,17 @@ class Point:
 
     model: str
     """With the run's name, where two runs gave that model different data."""
-    rows: Sequence[Row]
-
-    @property
-    def case(self) -> dict[str, Any]:
-        return self.rows[0]["case"]
+    case: Mapping[str, Any]
+    fits: Sequence[SavedFit]
 
     @cached_property
     def repeated(self) -> bool:
-        return len({row["repeat"] for row in self.rows}) > 1
+        return len({fit.repeat for fit in self.fits}) > 1
+
+    @property
+    def ranked(self) -> list[SavedFit]:
+        """The fits that have a rank, which with repeats is that of their entry over all."""
+        return ranked_overall(self.fits) if self.repeated else [f for f in self.fits if f.rank]
 
 
 @dataclass(frozen=True)
@@ -50,102 +59,51 @@ class Study:
     sources: Sequence[Source]
     points: Sequence[Point]
 
-    @property
-    def rows(self) -> list[Row]:
-        return [row for point in self.points for row in point.rows]
+    @cached_property
+    def fits(self) -> list[SavedFit]:
+        return [fit for point in self.points for fit in point.fits]
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
-        return list(dict.fromkeys(row["label"] for row in self.rows))
+        return list(dict.fromkeys(fit.label for fit in self.fits))
 
     @cached_property
     def models(self) -> list[str]:
         return list(dict.fromkeys(point.model for point in self.points))
 
+    @cached_property
+    def cases(self) -> list[tuple[str, list[SavedFit]]]:
+        """Each data set's title and fits."""
+        return [
+            (self.title(point, fits[0].repeat), fits)
+            for point in self.points
+            for fits in grouped(point.fits, lambda fit: fit.repeat)
+        ]
+
     def title(self, point: Point, repeat: int | None = None) -> str:
         """What tells this case from the others."""
         case = case_title(point.case, repeat if point.repeated else None)
-        several = len(self.models) > 1
-        return ": ".join(filter(None, [point.model * (several or not case), case]))
-
-    def cases(self) -> Iterator[tuple[str, list[Row]]]:
-        """Each data set's title and rows."""
-        for point in self.points:
-            for rows in grouped(point.rows, lambda row: row["repeat"]):
-                yield self.title(point, rows[0]["repeat"]), rows
+        return joined(": ", point.model * (len(self.models) > 1 or not case), case)
 
 
-def files(row: Row) -> FitFolder:
-    return row["source"].store.fit(row["fit"])
+def saved_fits(results: Iterable[Result], run: RunFolder) -> list[SavedFit]:
+    return [SavedFit(**vars(result), run=run) for result in results]
 
 
-def gather(folders: Sequence[Path]) -> Study:
-    """Raises `InputError` for a folder that holds no run's results."""
-    places = {folder.resolve(): folder for folder in folders}
-    names = Counter(place.name for place in places)
-    sources, merged = [], dict[str, list[Row]]()
-    for place, folder in places.items():
-        store = RunFolder(folder)
-        source = Source(
-            place.name if names[place.name] == 1 else str(folder), store, store.manifest()
-        )
-        sources.append(source)
-        for key, rows in _points(source):
-            merged.setdefault(key, []).extend(rows)
-    shared = {
-        label
-        for rows in merged.values()
-        for (label, _), count in Counter((row["label"], row["repeat"]) for row in rows).items()
-        if count > 1
-    }
-    points = [Point(rows[0]["model"], _ranked_together(rows, shared)) for rows in merged.values()]
-    return Study(sources, _told_apart(points))
+def succeeded(results: Iterable[R]) -> list[R]:
+    """As copies, so that any scores which they cache are freed with the list."""
+    return [replace(result) for result in results if result.status == "ok"]
 
 
-def _points(source: Source) -> Iterator[tuple[str, list[Row]]]:
-    """Each point's rows, under a key that another run shares only if their fits compare."""
-    rows, folder = load(source.store.path).rows, source.store.path
-    if not rows:
-        raise InputError(f"{folder} has no finished fit. Run its spec again with the same --out.")
-    keys = {"model", "case", "label", "repeat", "status", "fit", "data", *blank_figures()}
-    if not isinstance(rows, list) or not all(isinstance(r, dict) and keys <= set(r) for r in rows):
-        raise InputError(f"{folder} lacks figures that a run records. Run its spec again.")
-    default = SPEC["properties"]["accuracy_threshold"]["default"]
-    # Equal data do not make an equal model: its arguments may set the prior.
-    terms = {
-        _text(point): [spec["model"].get("args", {}), spec.get("accuracy_threshold", default)]
-        for point, spec in expand(source.manifest["spec"])
-    }
-    for alike in grouped(rows, lambda row: row["case"]):
-        case, data = alike[0]["case"], next(filter(None, (row["data"] for row in alike)), None)
-        settings = {path: v for path, v in case.items() if not path.startswith("model.args.")}
-        key = _text([alike[0]["model"], terms.get(_text(case), case), settings, data])
-        yield key, [row | {"source": source} for row in alike]
+def ranked_overall(results: Iterable[R]) -> list[R]:
+    """Those that have a standing over all repeats, with that in place of their own."""
+    return [replace(result, standing=result.overall) for result in results if result.overall]
 
 
-def _text(value: Any) -> str:
-    return json.dumps(value, sort_keys=True)
+def best_first(results: Iterable[R]) -> list[R]:
+    """One per label, which of several repeats is the last."""
 
+    def order(result: Result) -> tuple[float, ...]:
+        return rank_order(result.standing) if result.standing else (2, result.status != "ok")
 
-def _ranked_together(rows: Sequence[Row], shared_labels: set[str]) -> list[Row]:
-    case = max((row["case"] for row in rows), key=len)
-    renamed = [
-        row | {"label": f"{row['label']} ({row['source'].name})"}
-        if row["label"] in shared_labels
-        else row
-        for row in rows
-    ]
-    if len({row["source"].name for row in rows}) == 1:
-        return renamed
-    return ranked([row | {"case": case} for row in renamed])
-
-
-def _told_apart(points: Sequence[Point]) -> list[Point]:
-    titles = Counter((point.model, _text(point.case)) for point in points)
-    unclear = {model for (model, _), count in titles.items() if count > 1}
-    return [
-        replace(point, model=f"{point.model} ({point.rows[0]['source'].name})")
-        if point.model in unclear
-        else point
-        for point in points
-    ]
+    return sorted({result.label: result for result in results}.values(), key=order)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pplbench.records.plugins import Schema
 from pplbench.registry.catalogue import Catalogue
-from pplbench.registry.records import Schema
 from pplbench.tables.schema import table_schema
 
 

@@ -1,18 +1,22 @@
 """One fit's files: its trials as the worker wrote them, their scores, and its row."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from pplbench.models.base import Variable
+from pplbench.records.json_form import from_json, from_row, to_row
+from pplbench.records.models import Variable, labelled
+from pplbench.records.result import Result
+from pplbench.records.scores import Scores
+from pplbench.records.trees import dataset_to_tree, scores_from_tree, scores_to_tree
 from pplbench.store.archives import Archives
-from pplbench.store.datasets import dataset_from_tree, dataset_to_tree
+from pplbench.worker.api import Values
 from pplbench.worker.files import read_json, write_json
+from pplbench.worker.protocol import Densities, Trial
 
 
 class FitFolder(Archives):
@@ -36,43 +40,60 @@ class FitFolder(Archives):
         described = {name: asdict(v) | {"dims": v.coords} for name, v in variables.items()}
         self.write("variables", described)
 
-    def missing_trials(self, count: int) -> list[int]:
-        return [number for number in range(count) if not self.has(f"trial-{number}")]
+    def missing_trials(self, numbers: Iterable[int]) -> list[int]:
+        return [number for number in numbers if not self.has(f"trial-{number}")]
 
-    def trials(self, count: int) -> Iterator[dict[str, Any]]:
-        return (self.read(f"trial-{number}") for number in range(count))
+    def trials(self, count: int) -> Iterator[Trial]:
+        return (from_json(self.read(f"trial-{number}"), Trial) for number in range(count))
+
+    def densities(self) -> Densities | None:
+        return from_json(self.read("density"), Densities) if self.has("density") else None
 
     def variables(self) -> dict[str, Variable]:
         return {name: Variable(**fields) for name, fields in self.read("variables").items()}
 
-    def draws(self, count: int, part: str = "values") -> xr.Dataset:
-        """The trials' `values`, `warmup` or `stats` over (chain, draw), as they were returned."""
+    def draws(
+        self, count: int, part: Callable[[Trial], Values | None] = lambda trial: trial.values
+    ) -> xr.Dataset:
+        """That part of the trials over (chain, draw), as it was returned, trial after trial."""
         arrays: dict[str, np.ndarray] = {}
         for number, trial in enumerate(self.trials(count)):  # One at a time, to halve the memory.
-            values = trial[part] or {}
-            if number and values.keys() != arrays.keys():
-                arrays = {name: arrays[name] for name in arrays if name in values}
-            for name, array in values.items():
-                if number == 0:
-                    arrays[name] = np.empty((count, *array.shape), array.dtype)
-                if name in arrays:
-                    common = np.result_type(arrays[name], array)
-                    arrays[name] = arrays[name].astype(common, copy=False)
-                    arrays[name][number] = array
-        return labelled(arrays, self.variables())
+            own = trial.by_chain(part(trial))
+            if number == 0:
+                arrays = {k: np.empty((count, *x.shape), x.dtype) for k, x in own.items()}
+            arrays = {
+                name: array.astype(np.result_type(array, own[name]), copy=False)
+                for name, array in arrays.items()
+                if name in own
+            }
+            for name, array in arrays.items():
+                array[number] = own[name]
+        chains = {k: x.reshape(count * x.shape[1], *x.shape[2:]) for k, x in arrays.items()}
+        return labelled(chains, self.variables())
 
     def posterior(self, count: int) -> xr.Dataset:
         """The draws that were scored: after any resampling and relabelling."""
         if (self.path / "posterior.npz").exists():
-            return dataset_from_tree(self.read("posterior"))
+            return xr.Dataset.from_dict(self.read("posterior"))
         return self.draws(count)
 
-    def save_scores(self, scores: Mapping[str, Any], posterior: xr.Dataset | None) -> None:
+    def scores(self) -> Scores:
+        return scores_from_tree(self.read("scores"))
+
+    def scored_under(self, key: str) -> Result | None:
+        """The result that `save_scores` kept, if it was given this key."""
+        if self.has("scores") and (saved := self.read("scores"))["key"] == key:
+            return from_row(saved["row"])
+        return None
+
+    def save_scores(
+        self, key: str, result: Result, scores: Scores, posterior: xr.Dataset | None
+    ) -> None:
         """`posterior` is for draws that differ from the trials' own."""
         self.forget_scores()
         if posterior is not None:
             self.write("posterior", dataset_to_tree(posterior))
-        self.write("scores", scores)
+        self.write("scores", scores_to_tree(scores) | {"key": key, "row": to_row(result)})
 
     def forget_scores(self) -> None:
         for name in ("row.json", "scores.npz", "posterior.npz"):
@@ -89,14 +110,3 @@ class FitFolder(Archives):
     @property
     def log(self) -> Path:
         return self.path / "log.txt"
-
-
-def labelled(arrays: Mapping[str, np.ndarray], variables: Mapping[str, Variable]) -> xr.Dataset:
-    """Arrays over (chain, draw, ...), under their variables' dims."""
-    result = {}
-    for name, array in arrays.items():
-        own = {f"{name}_dim_{axis}": size for axis, size in enumerate(array.shape[2:])}
-        dims = variables[name].dims if name in variables else own
-        coords = Variable({"chain": array.shape[0], "draw": array.shape[1], **dims}).coords
-        result[name] = xr.DataArray(array, coords, list(coords))
-    return xr.Dataset(result)

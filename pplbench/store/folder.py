@@ -1,6 +1,5 @@
 """The run folder, which is the only state. docs/run-folder.md describes its format."""
 
-import fcntl
 import itertools
 import logging
 import re
@@ -11,14 +10,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pplbench import __version__
+from filelock import FileLock, Timeout
+
 from pplbench.errors import InputError
-from pplbench.models.base import Problem
+from pplbench.records.json_form import from_row, to_row
+from pplbench.records.models import Problem
+from pplbench.records.result import Result
+from pplbench.records.trees import problem_from_tree, problem_to_tree
 from pplbench.store.archives import Archives
-from pplbench.store.datasets import problem_from_tree, problem_to_tree
 from pplbench.store.fit_folder import FitFolder
-from pplbench.store.summary import Row, strict, write_csv
-from pplbench.verdicts.ranks import ranked
+from pplbench.store.spreadsheet import as_frame, write_csv
+from pplbench.version import __version__
 from pplbench.worker.files import digest, read_json, write_json
 
 FORMAT = 1
@@ -37,7 +39,7 @@ class RunFolder:
         """An empty folder that is named after the time, as in PPL Bench 0.0.3."""
         stamp = datetime.now().strftime("%Y-%m-%d_%H:%M:%S")
         names = itertools.chain([stamp], (f"{stamp}_{number}" for number in itertools.count(2)))
-        with _refusing(root):
+        with writing_in(root):
             root.mkdir(parents=True, exist_ok=True)
             while True:
                 try:
@@ -50,7 +52,7 @@ class RunFolder:
     def claimed(self) -> Iterator[None]:
         """Hold the folder for writing. Raises `InputError` if it is not ours, or is in use."""
         marker = self.path / _MARKER
-        with _refusing(self.path):
+        with writing_in(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             # In this order, since another run's first file is the marker.
             if any(self.path.iterdir()) and not marker.is_file():
@@ -58,18 +60,21 @@ class RunFolder:
                     f"{self.path} holds files and is not a pplbench run folder, so it is left "
                     "alone. Choose a new or empty folder."
                 )
-            lock = marker.open("a")
-        with lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(
-                    f"{self.path} is in use by another run. Wait for it, or choose another folder."
-                ) from None
-            except OSError:  # Some cluster file systems are mounted so.
-                logger.warning("%s cannot be locked: aim no other run at it.", self.path)
+            marker.touch()
+        lock = FileLock(marker, blocking=False, preserve_lock_file=True, fallback_to_soft=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"{self.path} is in use by another run. Wait for it, or choose another folder."
+            ) from None
+        except OSError:  # Some cluster file systems are mounted so.
+            logger.warning("%s cannot be locked: aim no other run at it.", self.path)
+        try:
             self._require_known_format(read_json(self.path / "run.json") or {})
             yield
+        finally:
+            lock.release()
 
     def begin(self, spec: Mapping[str, Any], fits: Sequence[str], **conditions: Any) -> None:
         """Record what is about to run. The old summary goes, since it is about to be outdated."""
@@ -98,24 +103,26 @@ class RunFolder:
     def fit(self, name: str) -> FitFolder:
         return FitFolder(self.path / "fits" / self._plain(name))
 
-    def save_row(self, row: Row, spec: Mapping[str, Any]) -> None:
-        saved = {"spec": digest(spec), "row": strict(row)}
-        write_json(self.fit(row["fit"]).path / "row.json", saved)
+    def save_result(self, result: Result, spec: Mapping[str, Any]) -> None:
+        saved = {"spec": digest(spec), "row": to_row(result)}
+        write_json(self.fit(result.fit).path / "row.json", saved)
 
-    def finished_rows(self) -> list[Row]:
-        """In the plan's order. A row from another spec waits until a run has looked at it again."""
+    def finished(self) -> list[Result]:
+        """Unranked, in the plan's order. One from another spec waits until a run has seen to it."""
         manifest = self.manifest()
         spec = digest(manifest["spec"])
         saved = (read_json(self.fit(name).path / "row.json") for name in manifest["fits"])
-        return ranked([item["row"] for item in saved if item and item["spec"] == spec])
+        return _results([item["row"] for item in saved if item and item["spec"] == spec], self.path)
 
-    def save_summary(self, rows: Sequence[Row]) -> None:
-        write_csv(self.path / "summary.csv", rows)
-        write_json(self.path / "summary.json", {"format": FORMAT, "results": strict(rows)})
+    def save_summary(self, results: Sequence[Result]) -> None:
+        rows = [to_row(result) for result in results]
+        write_csv(self.path / "summary.csv", as_frame(rows).convert_dtypes())
+        write_json(self.path / "summary.json", {"format": FORMAT, "results": rows})
 
-    def summary(self) -> list[Row] | None:
+    def summary(self) -> list[Result] | None:
         """None while a run is at work, and after one was killed."""
-        return (read_json(self.path / "summary.json") or {}).get("results")
+        rows = (read_json(self.path / "summary.json") or {}).get("results")
+        return None if rows is None else _results(rows, self.path)
 
     def save_problem(self, name: str, problem: Problem) -> None:
         if not self._data.has(name):
@@ -142,8 +149,23 @@ class RunFolder:
             )
 
 
+def read_summary(file: Path) -> list[Result]:
+    """A `summary.json` that may lie outside its folder."""
+    if not (isinstance(summary := read_json(file), dict) and summary.get("format") == FORMAT):
+        raise InputError(f"{file} is not a run's summary.json. Name that file, or its folder.")
+    return _results(summary.get("results"), file)
+
+
+def _results(rows: Any, place: Path) -> list[Result]:
+    try:
+        return [from_row(row) for row in rows]
+    except (TypeError, ValueError):
+        raise InputError(f"{place} lacks figures that a run records. Run its spec again.") from None
+
+
 @contextmanager
-def _refusing(path: Path) -> Iterator[None]:
+def writing_in(path: Path) -> Iterator[None]:
+    """Turns a failure to write there into an `InputError`."""
     try:
         yield
     except OSError as error:

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from pplbench.errors import InputError
-from pplbench.models.room import require_room
+from pplbench.models.memory import require_room
 from pplbench.tables.coding import Indicators, code_categories, code_target
 from pplbench.tables.reader import NotANumber, Table, naming, read_table
 from pplbench.tables.spelling import tidy

@@ -1,7 +1,7 @@
 """What is too large to read. Each check comes before the allocation that it guards."""
 
 from pplbench.errors import InputError
-from pplbench.models.room import require_room
+from pplbench.models.memory import require_room
 
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 200_000_000

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pplbench.errors import InputError, suggest
-from pplbench.models.room import require_room
+from pplbench.models.memory import require_room
 from pplbench.tables.files import read_columns
 from pplbench.tables.grid import Columns, mask
 from pplbench.tables.numerals import Numerals, look_numeric, plain_values

@@ -1,22 +1,21 @@
 """Does a model keep to its interface?"""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from pplbench.metrics.predictive import own_sums
-from pplbench.models.base import Model, Problem, Variable
-from pplbench.models.lookup import build_model
-from pplbench.models.support import in_support
+from pplbench.models.base import Model
 from pplbench.plan.cases import ModelChoice
-from pplbench.plan.plan import SpecSource
+from pplbench.plan.models import build_model
+from pplbench.plan.plan import SpecSource, read_source
+from pplbench.records.models import Problem, Variable
+from pplbench.records.trees import problem_to_tree
 from pplbench.registry.discovery import discover
-from pplbench.spec.checking import checked
-from pplbench.spec.reading import plain, read_spec
+from pplbench.scoring.predictive import own_sums
 from pplbench.spec.schema import SPEC
-from pplbench.store.datasets import problem_to_tree
+from pplbench.spec.validation import validated
+from pplbench.stats.support import in_support
 from pplbench.testing.faults import require
 from pplbench.testing.outcomes import check_outcomes
 from pplbench.testing.rivals import check_rivals
@@ -44,12 +43,9 @@ def check_model(spec: SpecSource, outcome: str | None = None) -> None:
 
 
 def _model(spec: SpecSource) -> Model:
-    if isinstance(spec, Mapping):
-        written, folder = plain(spec), Path.cwd()
-    else:
-        written, folder = read_spec(Path(spec)), Path(spec).absolute().parent
-    full = checked(written, SPEC | {"required": ["model"]}, folder=folder)
-    catalogue = discover(Path(file).resolve() for file in full["plugins"])
+    written, folder = read_source(spec)
+    full = validated(written, SPEC | {"required": ["model"]}, folder=folder)
+    catalogue = discover(full["plugins"])
     choice = ModelChoice.read(full["model"], catalogue, folder)
     return build_model(catalogue, choice.info, choice.args)
 

@@ -5,29 +5,31 @@ import math
 import random
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
-from pplbench.execution.executor import LocalExecutor
-from pplbench.execution.request import Request, TrialOrder
-from pplbench.metrics.cost import Trial
-from pplbench.plan.cases import Workload
+from pplbench.execution.executor import Executor, LocalExecutor
+from pplbench.execution.request import make_request
+from pplbench.execution.trials import run_trials, temporary_folder
+from pplbench.plan.cases import CaseData, Fit
 from pplbench.plan.entries import Entry
 from pplbench.plan.plan import Plan, SpecSource, make_plan
+from pplbench.records.plugins import Kind
+from pplbench.records.request import Code, Inputs, Request
 from pplbench.testing.faults import require
 from pplbench.worker.api import Data, Unavailable
-from pplbench.worker.files import digest, load_tree
-from pplbench.worker.probe import modules
+from pplbench.worker.files import digest
+from pplbench.worker.protocol import Trial
+from pplbench.worker.versions import modules
 
 # All in CPU seconds, which a busy machine hardly changes. A child's come in steps of 0.01.
 _MEASURABLE_S = 0.15
 _NOISE_S = 0.03
 _MOST_REPEATS = 25
 _REGISTER = """
-import json, pathlib, sys
+import json, sys
 from pplbench.registry.discovery import discover
-discover(map(pathlib.Path, sys.argv[1:]))
+discover(sys.argv[1:])
 print(json.dumps(list(sys.modules)))
 """
 
@@ -40,13 +42,11 @@ def check_ppl(spec: SpecSource) -> None:
     plan = make_plan(spec)
     case, executor = plan.cases[0], LocalExecutor()
     _check_lazy_import(plan, case.entries)
-    workload = plan.workload(case)
+    data = plan.data(case)
     for entry in case.entries:
-        arguments = (entry, workload.variables, case.spec, plan.catalogue.code, executor)
-        audited, plain = Request(*arguments), Request(*arguments)
-        audited.audit_with("pplbench.testing.audit:Audit")
+        request = make_request(Fit(case, entry), data, plan.catalogue.code, executor)
         try:
-            _check_trials(audited, plain, workload)
+            _check_trials(request, entry.kind, data, executor)
         except AssertionError as fault:
             raise AssertionError(f"{entry.label}: {fault}") from None
 
@@ -66,13 +66,23 @@ def _check_lazy_import(plan: Plan, entries: Sequence[Entry]) -> None:
         )
 
 
-def _check_trials(audited: Request, plain: Request, workload: Workload) -> None:
+def _check_trials(request: Request, kind: Kind, data: CaseData, executor: Executor) -> None:
+    def run(asked: Request, seeds: Sequence[int], inputs: Inputs) -> list[Trial]:
+        with temporary_folder(data.variables) as folder:
+            asked = replace(asked, seeds=dict(enumerate(seeds)))
+            outcome = run_trials(asked, inputs, folder, executor)
+            if outcome.status == "unavailable":
+                raise Unavailable(outcome.message)
+            require(outcome.status == "ok", str(outcome.message))
+            return list(folder.trials(len(seeds)))
+
     # New seeds each time, since a cache on disk could hold those of an earlier check.
     seed, other_seed, *fresh = random.SystemRandom().sample(range(1, 2**31), 2 + _MOST_REPEATS)
-    orders = [TrialOrder(0, seed), TrialOrder(1, other_seed), TrialOrder(2, seed)]
-    if other_data := _other_data(workload):
-        orders.append(TrialOrder(3, seed, other_data))
-    first, other, again, *rebound = _run(audited, workload, orders)
+    audited = replace(request, code={**request.code, "audit": Code("pplbench.worker.audit:Audit")})
+    other_data = _other_data(data)
+    seeds = [seed, other_seed, seed, *([seed] if other_data else [])]
+    inputs = Inputs(data.inputs, data_before={3: other_data}.get)
+    first, other, again, *rebound = run(audited, seeds, inputs)
     _check_finished([first, other, again])
     require(
         _draws(first) == _draws(again),
@@ -80,7 +90,7 @@ def _check_trials(audited: Request, plain: Request, workload: Workload) -> None:
         "alone, and keep nothing from the one before.",
     )
     require(
-        plain.entry.kind == "point" or _draws(first) != _draws(other),
+        kind == "point" or _draws(first) != _draws(other),
         "two seeds gave the same draws. Use the seed that `infer` receives.",
     )
     require(
@@ -89,8 +99,7 @@ def _check_trials(audited: Request, plain: Request, workload: Workload) -> None:
     )
 
     fresh = fresh[: math.ceil(_MEASURABLE_S / max(_cpu_s([other]), 1e-6))]
-    seeds = [seed, *fresh, *fresh]
-    elsewhere, *trials = _run(plain, workload, [TrialOrder(*pair) for pair in enumerate(seeds)])
+    elsewhere, *trials = run(request, [seed, *fresh, *fresh], Inputs(data.inputs))
     require(
         _draws(first) == _draws(elsewhere),
         "one seed gave different draws in two workers. Let a trial depend on its seed alone.",
@@ -109,40 +118,29 @@ def _check_trials(audited: Request, plain: Request, workload: Workload) -> None:
     )
 
 
-def _other_data(workload: Workload) -> Data | None:
+def _other_data(data: CaseData) -> Data | None:
     """The inputs for another seed, if the data are generated and the variables stay the same."""
-    if not workload.variables.keys() <= workload.problem.truth.keys():
+    if not data.variables.keys() <= data.problem.truth.keys():
         return None
-    model = workload.model
-    train = model.generate(workload.seed + 1).train
-    shapes = [
-        [v.shape for v in each.values()] for each in (model.variables(train), workload.variables)
-    ]
+    model = data.model
+    train = model.generate(data.seed + 1).train
+    shapes = [[v.shape for v in each.values()] for each in (model.variables(train), data.variables)]
     return model.inputs(train) if shapes[0] == shapes[1] else None
 
 
 def _check_finished(trials: Sequence[Trial]) -> None:
     remedy = "Wait for all work to end before `infer` returns."
-    changed = [name for trial in trials for name in trial["extras"]["changed"]]
+    changed = [name for trial in trials for name in trial.extras["changed"]]
     require(
         not changed, f"the draws of {sorted(set(changed))} changed after the timer's stop. {remedy}"
     )
-    late_s = min(trial["extras"]["late_s"] or 0 for trial in trials)
+    late_s = min(trial.extras["late_s"] or 0 for trial in trials)
     require(late_s < _NOISE_S, f"it worked on for {late_s:.2f} s after the timer's stop. {remedy}")
 
 
-def _run(request: Request, workload: Workload, orders: Sequence[TrialOrder]) -> list[Trial]:
-    with tempfile.TemporaryDirectory() as folder:
-        outcome = request.run(workload.inputs, orders, None, Path(folder))
-        if outcome.status == "unavailable":
-            raise Unavailable(outcome.message)
-        require(outcome.status == "ok", str(outcome.message))
-        return [load_tree(Path(folder, f"trial-{order.number}.npz")) for order in orders]
-
-
 def _draws(trial: Trial) -> str:
-    return digest(trial["values"])
+    return digest(trial.values)
 
 
 def _cpu_s(trials: Sequence[Trial]) -> float:
-    return sum(trial["infer_s"] if trial["cpu_s"] is None else trial["cpu_s"] for trial in trials)
+    return sum(trial.infer_s if trial.cpu_s is None else trial.cpu_s for trial in trials)

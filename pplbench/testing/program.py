@@ -3,8 +3,8 @@
 from pplbench.execution.executor import LocalExecutor
 from pplbench.plan.plan import SpecSource, make_plan
 from pplbench.testing.faults import require
-from pplbench.verdicts.check import Checker, programs
 from pplbench.worker.api import Unavailable
+from pplbench.workflows.check import Checker, programs
 
 
 def check_program(spec: SpecSource) -> None:

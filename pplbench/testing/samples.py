@@ -9,7 +9,8 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit, logit
 
-from pplbench.models.base import Model, Problem, Variable
+from pplbench.models.base import Model
+from pplbench.records.models import Problem, Variable
 
 Point = dict[str, np.ndarray]
 

@@ -13,7 +13,7 @@ class BadDraws(Exception):
 
 
 def materialise(draws: Draws, program: Any, data: Data, settings: Settings) -> dict[str, Any]:
-    """The trial as plain data. This waits for lazy arrays, so it belongs inside the timing."""
+    """The fields of `Draws`, as arrays. This waits for lazy ones, so it must be timed."""
     if not isinstance(draws, Draws):
         raise BadDraws(f"infer returned {type(draws).__name__}; return a pplbench.worker.Draws.")
 
@@ -22,26 +22,26 @@ def materialise(draws: Draws, program: Any, data: Data, settings: Settings) -> d
         if hasattr(program, "variables"):
             arrays = {**arrays, **program.variables(arrays, data)}
         shapes = settings.shapes or {name: array.shape[1:] for name, array in arrays.items()}
-        return _checked(arrays, shapes, count, what)
+        return _arrays(arrays, shapes, count, what)
 
     warmup = draws.warmup if settings.num_warmup else None
     iterations = settings.num_warmup + settings.num_draws
     return {
         "values": variables(draws.values, settings.num_draws, "draws"),
         "warmup": variables(warmup, settings.num_warmup, "warm-up draws") if warmup else None,
-        "stats": _checked(
+        "stats": _arrays(
             draws.stats, dict.fromkeys(draws.stats, ()), settings.num_draws, "statistics"
         ),
         "work": None
         if draws.work is None
-        else _checked({"work": draws.work}, {"work": ()}, iterations, "costs")["work"],
+        else _arrays({"work": draws.work}, {"work": ()}, iterations, "costs")["work"],
         "gradients": None if draws.gradients is None else int(draws.gradients),
         "divergences": None if draws.divergences is None else int(draws.divergences),
         "extras": draws.extras,
     }
 
 
-def _checked(
+def _arrays(
     values: Values, shapes: Mapping[str, tuple[int, ...]], count: int, what: str
 ) -> dict[str, np.ndarray]:
     arrays = {}

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +30,9 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
 
 
 def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
+    text = json.dumps(value, indent=2, allow_nan=False, default=asdict)
     with replacing(path, durable=durable) as partial:
-        partial.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+        partial.write_text(text + "\n", encoding="utf-8")
 
 
 def read_json(path: Path) -> Any:
@@ -71,6 +73,8 @@ def _flatten(tree: Any, sort_keys: bool = False) -> tuple[str, list[np.ndarray]]
     arrays: list[np.ndarray] = []
 
     def plain(node: Any) -> Any:
+        if is_dataclass(node) and not isinstance(node, type):
+            return plain({field.name: getattr(node, field.name) for field in fields(node)})
         if isinstance(node, Mapping):
             keys = sorted(node, key=str) if sort_keys else node
             return {str(key): plain(node[key]) for key in keys}

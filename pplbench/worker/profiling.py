@@ -5,7 +5,7 @@ import pstats
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 _INTERVAL_S = 0.005
 
 
-def profiled(options: dict[str, Any] | None, folder: Path) -> AbstractContextManager[None]:
+def profiled(options: Mapping[str, Any] | None, folder: Path) -> AbstractContextManager[None]:
     """Write `profile.txt` and the profiler's raw data into `folder`, if `options` ask for it."""
     if not options:
         return nullcontext()

@@ -5,8 +5,8 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy import stats
 
+from pplbench.records.plugins import Program
 from pplbench.registry.discovery import discover
-from pplbench.registry.records import Program
 
 pytestmark = [pytest.mark.slow, pytest.mark.ppl]
 

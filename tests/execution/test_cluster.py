@@ -1,4 +1,3 @@
-import hashlib
 import json
 import os
 import platform
@@ -6,14 +5,18 @@ import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from distributed import LocalCluster
 
 import pplbench
-from pplbench.execution import errand
+from pplbench.execution import cluster_task
 from pplbench.execution.cluster import MAX_LOSSES
+from pplbench.execution.runtime import Runtime
+from pplbench.records.request import Code
+from pplbench.registry.code import CodeIndex
 from tests.support.harness import (
     ON_LOOPBACK,
     Command,
@@ -62,8 +65,8 @@ def test_a_cluster_gives_the_same_draws_without_our_files(cli, client, tmp_path,
     assert json.loads(Path("there/run.json").read_text())["scheduler"] == client.scheduler.address
     extras = [run.extras(label)[0] for label in "ab"]
     assert {extra["parent"] for extra in extras} == set(client.run(os.getpid).values())
-    for ours in (tmp_path, Path(spec["plugins"][0]), "pplbench-request-"):
-        assert not any(str(ours) in extra["launch"] for extra in extras)
+    for ours in (tmp_path, Path(spec["plugins"][0]), "pplbench-inputs-"):
+        assert not any(str(ours) in extra["launch"].replace(str(place), "") for extra in extras)
     # Its trials serve a local run, too.
     kept = trial_files("there")
     assert cli(spec, "--out", "there").status == 0
@@ -72,11 +75,13 @@ def test_a_cluster_gives_the_same_draws_without_our_files(cli, client, tmp_path,
 
 @pytest.mark.slow
 def test_a_large_trial_comes_back_in_chunks(client, tmp_path, local):
-    client.run(lambda: setattr(errand, "_CHUNK_BYTES", 300))
+    client.run(lambda: setattr(cluster_task, "_CHUNK_BYTES", 300))
     try:
         run = pplbench.run(spec_of({"a": {}}), tmp_path / "there", client=client)
     finally:
-        client.run(lambda size=errand._CHUNK_BYTES: setattr(errand, "_CHUNK_BYTES", size))
+        client.run(
+            lambda size=cluster_task._CHUNK_BYTES: setattr(cluster_task, "_CHUNK_BYTES", size)
+        )
     assert_same_draws(run, local)
 
 
@@ -128,12 +133,16 @@ def test_fits_on_unlike_hardware_are_not_ranked_against_each_other(client, tmp_p
 
 
 def test_a_host_with_other_versions_or_code_is_noticed():
-    assert errand._difference({"numpy": "2.0"}, {"numpy": "2.1"}, {}).startswith("numpy 2.0")
-    file = Path(pplbench.__file__).with_name("errors.py")
-    hashed = hashlib.sha256(file.read_bytes()).hexdigest()
-    assert errand._difference({}, {}, {"pplbench/errors.py": hashed}) is None
-    assert "different" in errand._difference({}, {}, {"pplbench/fitting.py": hashed})
-    assert errand._difference({}, {}, {"no_such/nuts.py": hashed}) == "no no_such/nuts.py"
+    def difference(version="2.1", **edited):
+        sources = CodeIndex().sources("pplbench.errors") | edited
+        code = {"method": Code("pplbench.errors", sources, mounted=True)}
+        request = SimpleNamespace(versions={"numpy": "2.1"}, code=code)
+        return cluster_task._difference(request, Runtime("python", {}, {"numpy": version}))
+
+    assert difference() is None
+    assert difference(version="2.0").startswith("numpy 2.0")
+    assert difference(**{"pplbench/errors.py": b""}) == "a different pplbench/errors.py"
+    assert difference(**{"no_such/nuts.py": b""}) == "no no_such/nuts.py"
 
 
 def test_a_lost_workers_fit_goes_on_from_its_last_trial(client, tmp_path, local):

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import pplbench
-from pplbench.execution.environments import local_path
+from pplbench.plan.entries import local_path
 from pplbench.plan.plan import make_plan
-from pplbench.worker.probe import fingerprint, versions
+from pplbench.worker.versions import fingerprint, versions
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WORKING_COPY = r"1\.0\+src\.[0-9a-f]{10}"

@@ -8,8 +8,8 @@ import xarray as xr
 from scipy.special import logsumexp
 
 import pplbench
-from pplbench.original.models import OriginalModel
-from pplbench.store.fit_folder import labelled
+from pplbench.plan.original_model import OriginalModel
+from pplbench.records.models import labelled
 
 OWN_MODEL = """
 import numpy as np

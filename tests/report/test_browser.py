@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import pplbench
+from pplbench.report import sections
+from pplbench.report.parts import Chart, Panels, Series
 from tests.report.gallery import MARKUP
 from tests.report.reading import edited
 
@@ -147,6 +149,19 @@ def test_one_entrys_curves_over_named_cases_get_a_key(visit, normal, cli, tmp_pa
     cli("report", folder := edited(normal.folder, tmp_path / "run", by_leaf))
     key = visit(pplbench.load(folder)).locator("#overview .key span")
     assert key.all_text_contents() == ["leaf = flat", "leaf = bent"]
+
+
+def test_a_new_chart_is_drawn_alone_and_among_panels(visit, normal, cli, tmp_path, monkeypatch):
+    chart = Chart("new", "New", series=[Series("line", [1, 2], [3, 5], entry="good")])
+    panels = Panels("among", "Among panels", layers=[chart])
+    monkeypatch.setattr(sections, "cost", lambda fits: [chart, panels])
+    cli("report", folder := edited(normal.folder, tmp_path / "run", lambda rows: rows[:1]))
+    page = visit(pplbench.load(folder))
+    for name in ("new", "among"):
+        plot = page.locator(f"[data-name={name}] .plot")
+        plot.scroll_into_view_if_needed()
+        plot.locator(".js-line").wait_for()
+        assert plot.evaluate("plot => plot.data[0].y") == [3, 5]
 
 
 def test_a_run_in_which_every_fit_failed_says_why(visit, all_failed):

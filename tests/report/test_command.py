@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pplbench.plan.plan import make_plan
+from pplbench.records.json_form import from_row, to_row
 from pplbench.report.markup import latex, markdown
 from pplbench.report.parts import Cell, Record, Table
+from pplbench.stats.ranks import ranked
 from pplbench.store.folder import RunFolder
-from pplbench.verdicts.ranks import ranked
 from tests.report.gallery import MARKUP
 from tests.report.reading import cells, edited, embedded, parts
 
@@ -30,7 +31,7 @@ def timed(run, copy, label, seconds, **changes):
         good = [row for row in rows if row["label"] == "good"]
         accuracy = good[0]["accuracy"] | {"low_s": 0.9 * seconds, "high_s": 1.1 * seconds}
         own = {"label": label, "time_to_accuracy_s": seconds, "accuracy": accuracy} | changes
-        return ranked([row | own for row in good])
+        return list(map(to_row, ranked([from_row(row | own) for row in good])))
 
     return edited(run.folder, copy, change)
 
@@ -53,7 +54,7 @@ def test_it_imports_no_plugin_and_not_plotly(normal, tmp_path):
     )
     command = [sys.executable, "-c", script, "report", folder]
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert not [m for m in modules if re.match(r"pplbench_|plotly|pymc|pplbench\.experiment", m)]
+    assert not [m for m in modules if re.match(r"pplbench_|plotly|pymc|pplbench\.execution", m)]
 
 
 def test_runs_on_the_same_data_are_ranked_together(normal, cli, tmp_path):

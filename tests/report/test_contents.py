@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 import pplbench
+from pplbench.records.json_form import from_row
 from pplbench.report import page
-from pplbench.report.encoding import plain
-from pplbench.report.sections.leaderboard import best_first, leaderboard
-from pplbench.report.sections.progress import _zoom
-from pplbench.verdicts.ranks import ranked
+from pplbench.report.charts.prediction import _zoom
+from pplbench.report.page_data import plain
+from pplbench.report.study import best_first
+from pplbench.report.tables.results import leaderboard
+from pplbench.stats.ranks import ranked
 from tests.report import gallery
 from tests.report.reading import edited, embedded, parts
-from tests.support.made_up import row
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,9 @@ def test_costs_and_errors_are_the_rows(normal, sections):
     assert bars[0]["x"] + bars[-1]["x"] == pytest.approx(
         np.cumsum([row["compile_s"], row["infer_s"]])
     )
-    assert series(parts(sections, "accuracy")[0], "good")[1]["y"] == pytest.approx([row["error"]])
+    _, end, floor = series(parts(sections, "accuracy")[0], "good")
+    assert end["y"] == pytest.approx([row["error"]])
+    assert floor["y"] == pytest.approx([row["accuracy"]["floor"]] * 2)
 
 
 def test_parameters_come_worst_first_beside_truth_and_reference(normal, sections):
@@ -166,14 +169,23 @@ def test_a_sweep_over_whole_objects_names_its_rows_by_their_values(make_run, toy
     assert (chart["rows"], chart["note"]) == (["5, 2", "6, 3"], "By n, k.")
 
 
-def test_the_page_says_what_a_rank_leaves_unchecked():
+def timed(row, label, seconds, **keys):
+    """That row's fit, as if its inference had taken one second and it was accurate after those."""
+    ends = {"low_s": seconds and seconds / 1.1, "high_s": seconds and seconds * 1.1}
+    own = {"label": label, "infer_s": 1, "time_to_accuracy_s": seconds}
+    return from_row(row | own | {"accuracy": row["accuracy"] | ends} | keys)
+
+
+def test_the_page_says_what_a_rank_leaves_unchecked(normal):
+    row, unjudged = normal.rows[0], {"accuracy": {}, "error": None}
     unchecked = {"status": "not_checked", "message": "jags gives no log density."}
-    table = leaderboard(ranked([row("a", same_model=unchecked), row("b")]))
+    doubtful = timed(row, "a", None, same_model=unchecked, **unjudged)
+    table = leaderboard(ranked([doubtful, timed(row, "b", None, **unjudged)]))
     assert "a wrong sampler could earn it" in table.note
     assert ["no log density" in str(record.remarks) for record in table.records] == [True, False]
-    assert "wrong sampler" not in leaderboard(ranked([row("a", reached=0.5)])).note
+    assert "wrong sampler" not in leaderboard(ranked([timed(row, "a", 0.5)])).note
 
 
-def test_of_tied_fits_the_accurate_one_comes_first():
-    rows = ranked([row("unlucky", 1, error=0.011), row("lucky", 1, reached=0.95)])
-    assert [(r["label"], r["rank"]) for r in best_first(rows)] == [("lucky", 1), ("unlucky", 1)]
+def test_of_tied_fits_the_accurate_one_comes_first(normal):
+    results = ranked([timed(normal.rows[0], "unlucky", None), timed(normal.rows[0], "lucky", 0.95)])
+    assert [(r.label, r.rank) for r in best_first(results)] == [("lucky", 1), ("unlucky", 1)]

@@ -2,17 +2,18 @@
 
 import json
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from matplotlib.axes import Axes
 from scipy import stats
 from scipy.special import logsumexp
 
 import pplbench
-from pplbench.output.pll_plots import pll_curves, plot_pll
+from pplbench.report.charts.prediction import original_plot
+from pplbench.stats.predictive import pll_curves
 
 
 @pytest.fixture(scope="module")
@@ -59,14 +60,10 @@ def test_pll_keeps_the_warm_up(run):
     np.testing.assert_allclose(opened(run, "metrics")["pll"].sel(ppl="chains", chain=1), expected)
 
 
-def test_pll_post_warmup_drops_it(tmp_path, monkeypatch):
-    drawn = []
-    monkeypatch.setattr(
-        Axes, "fill_between", lambda self, x, low, *_, **__: drawn.append(list(low))
-    )
-    fit = ({"label": "a", "num_warmup": 2}, np.log([[9.0, 9.0, 1.0, 3.0]]))
-    for name in ("pll_half", "pll_post_warmup"):
-        plot_pll(tmp_path / f"{name}.png", [fit], {"a": "red"})
+def test_pll_post_warmup_drops_it():
+    scores = SimpleNamespace(log_likelihood=np.log([[9.0, 9.0, 1.0, 3.0]]))
+    fit = SimpleNamespace(label="a", num_warmup=2, scores=scores)
+    drawn = [original_plot(name, [fit]).series[0].low for name in ("pll_half", "pll_post_warmup")]
     np.testing.assert_allclose(np.exp(drawn), [[19 / 3, 22 / 4], [1, 2]])
 
 

@@ -10,8 +10,9 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import pplbench
-from pplbench.metrics.cost import iteration_times
+from pplbench.scoring.cost import iteration_times
 from pplbench.store.folder import RunFolder
+from tests.support import made_up
 
 AWKWARD = {"init": None, "dense": True, "adapt": {"delta": 0.9}}
 
@@ -164,8 +165,7 @@ def test_a_wrong_label_or_folder_is_explained(run, tmp_path):
 
 
 def test_times_follow_ticks_and_then_work():
-    trial = {"infer_s": 10.0, "ticks": np.array([[2, 2.0]]), "work": np.array([1, 1, 3, 1])}
-    trial["stats"] = {}
+    trial = made_up.trial(infer_s=10.0, ticks=np.array([[2, 2.0]]), work=np.array([1, 1, 3, 1]))
     times, measured = iteration_times(trial, 4, "chains")
     assert (times.tolist(), measured) == ([1, 2, 8, 10], False)
     assert iteration_times(trial, 2, "approximation")[0].tolist() == [10, 10]

@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pplbench import Moments, Variable
-from pplbench.verdicts.accuracy import measure
-from pplbench.verdicts.figures import against_reference, coverage
-from pplbench.verdicts.monte_carlo import autocorrelation_time
-from pplbench.verdicts.reference import Reference
+from pplbench.records.result import Coverage
+from pplbench.stats.accuracy import measure
+from pplbench.stats.calibration import coverage
+from pplbench.stats.monte_carlo import autocorrelation_time
+from pplbench.stats.reference import Reference
 from tests.support.made_up import accuracy_of, binary_chains, normal_chains
 
 SHAPE = (4, 1000, 5)
@@ -140,16 +141,12 @@ def test_enormous_draws_are_biased(scale):
 def test_time_to_accuracy_is_the_last_crossing_and_charges_every_trial():
     x = np.resize([-1.0, 1.0], (2, 1000))[..., None]
     x[:, 100:200] += 1  # The running mean, 100 / n, is next under 0.2 after 500 draws.
-    accuracy, times = accuracy_of(x), np.tile(5 + np.arange(1, 1001) / 100, (2, 1))
-    reference = Reference("model", xr.Dataset())
-    figures, arrays = against_reference(accuracy, reference, 0.04, times, [15, 15], True)
+    accuracy, cost = accuracy_of(x), 2 * (5 + np.arange(1, 1001) / 100)
+    seconds, low, high = accuracy.time_to(0.04, cost, [15, 15])
     assert 500 < accuracy.reached(0.04) <= 521
-    assert figures["time_to_accuracy_s"] == pytest.approx(2 * (5 + accuracy.reached(0.04) / 100))
-    assert figures["accuracy"]["low_s"] < figures["time_to_accuracy_s"]
-    assert figures["time_to_accuracy_s"] < figures["accuracy"]["high_s"]
-    assert arrays["accuracy"]["seconds"][-1] == 30 and arrays["accuracy"]["error"].min() == 0
-    missed, _ = against_reference(accuracy, reference, 0.001, times, [15, 15], True)
-    assert missed["time_to_accuracy_s"] is None
+    assert seconds == pytest.approx(2 * (5 + accuracy.reached(0.04) / 100))
+    assert low < seconds < high and accuracy.errors.min() == 0
+    assert accuracy.time_to(0.001, cost, [15, 15]) is None
 
 
 def test_the_range_of_reruns_holds_them():
@@ -177,8 +174,8 @@ def test_coverage_counts_true_values_inside_central_intervals():
     x = normal_chains(np.random.default_rng(7), (4, 1000, 4))
     draws, truth = xr.Dataset({"x": (("chain", "draw", "i"), x)}), [0.0, -0.9, 1.4, 2.0]
     result = coverage(draws, xr.Dataset({"x": ("i", truth)}), {"x": Variable({"i": 4})})
-    assert result == {"coverage": {"50": 0.25, "90": 0.75, "scalars": 4}}
-    assert coverage(draws, xr.Dataset(), {"x": Variable({"i": 4})}) == {}
+    assert result == Coverage(0.25, 0.75, 4)
+    assert coverage(draws, xr.Dataset(), {"x": Variable({"i": 4})}) == Coverage()
 
 
 def test_memory_stays_a_fraction_of_the_draws():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pplbench.verdicts.calibration import GRID, LOG_LIKELIHOOD, Calibration, places
+from pplbench.stats.calibration import GRID, LOG_LIKELIHOOD, Calibration, places
 from tests.support.made_up import binary_chains, normal_chains
 
 

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
-from pplbench.verdicts.comparison import compare
-from tests.support.made_up import point, row
+from pplbench.stats.comparison import compare
+from tests.support.made_up import point, results, row
 
 
 def faults(base, new, limit=1.25):
-    return [fault for change in compare(base, new, limit) for fault in change.faults]
+    return [
+        fault for change in compare(results(base), results(new), limit) for fault in change.faults
+    ]
 
 
 def rerun(rng, entries, noise, new_draws, slowdown=1.0):
@@ -49,7 +51,9 @@ def test_what_counts_as_slower():
     assert faults([row("a", 1, ess=4000)], base) == ["slower"]
     assert faults(base, [row("a", trial_s=[0.25] * 12, ess=3000)]) == []
     assert faults(base, [row("a", 3, ess=3000, num_draws=3000)]) == []
-    (change,) = compare(base, [row("a", trial_s=[0.1, 0.2, 0.3, 1.2], ess=1000)], 1.25)
+    (change,) = compare(
+        results(base), results([row("a", trial_s=[0.1, 0.2, 0.3, 1.2], ess=1000)]), 1.25
+    )
     assert not change.faults and "unresolved" in change.remark
 
 

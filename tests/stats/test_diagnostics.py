@@ -6,7 +6,10 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from pplbench import Variable
-from pplbench.metrics.diagnostics import diagnose
+from pplbench.records.json_form import from_row
+from pplbench.stats.diagnostics import diagnose
+from pplbench.stats.flags import Signs, raised_flags
+from tests.support.made_up import row
 
 SHAPE = (4, 1000)
 
@@ -26,6 +29,10 @@ def check(support="real", kind="chains", fixed=None, **arrays):
     return diagnose(draws, variables, kind)
 
 
+def flags(diagnostics):
+    return set(raised_flags(Signs(from_row(row("any")), diagnostics, finite=True)))
+
+
 def figure(result, name, metric):
     return result.values[name].sel(metric=metric).to_numpy()
 
@@ -37,21 +44,21 @@ def test_ess_of_an_autoregression_matches_its_closed_form(rng, rho):
     expected = 4000 * (1 - rho) / (1 + rho)
     # Geyer's estimator has a bias of a few per cent, besides its noise.
     assert ess.mean() == pytest.approx(expected, abs=4 * ess.std() / 40**0.5 + 0.03 * expected)
-    assert rho or not result.flags
+    assert rho or not flags(result)
 
 
 def test_a_constant_earns_no_ess_and_spoils_no_other(rng):
     healthy = rng.normal(size=SHAPE)
     result = check(ones=np.ones(SHAPE), healthy=healthy)
     assert np.isnan(result.values["ones"]).all()
-    assert (result.constants, result.flags) == (1, {"stuck"})
+    assert (result.constants, flags(result)) == (1, {"stuck"})
     assert result.values["healthy"].equals(check(healthy=healthy).values["healthy"])
 
 
 @pytest.mark.parametrize("support", ["real", "count"])
 def test_chains_frozen_apart_have_failed(support):
     result = check(support, x=np.arange(4.0)[:, None] * np.ones(SHAPE))
-    assert result.flags == {"stuck", "not_converged"}
+    assert flags(result) == {"stuck", "not_converged"}
     assert not result.defined("ess_bulk").size
 
 
@@ -59,7 +66,7 @@ def test_one_frozen_chain_is_enough(rng):
     x = rng.normal(size=SHAPE)
     x[2] = 0.0
     result = check(x=x)
-    assert "stuck" in result.flags and not result.defined("ess_bulk").size
+    assert "stuck" in flags(result) and not result.defined("ess_bulk").size
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
@@ -71,7 +78,7 @@ def test_non_finite_draws_earn_no_ess(rng, bad):
 
 def test_a_copied_chain_counts_once(rng):
     result = check(x=np.tile(rng.normal(size=1000), (4, 1)))
-    assert "duplicate_chains" in result.flags
+    assert "duplicate_chains" in flags(result)
     assert figure(result, "x", "ess_bulk") < 1200
 
 
@@ -79,35 +86,35 @@ def test_a_correct_discrete_sampler_is_not_punished(rng):
     chances = np.array([1.0, 0.0, 1.0, 0.0005, 0.5, 0.99])
     fixed = np.array([1.0, *[np.nan] * 5])
     result = check("binary", fixed=fixed, x=(rng.random((*SHAPE, 6)) < chances).astype(int))
-    assert (result.flags, result.constants) == (set(), 2)
+    assert (flags(result), result.constants) == (set(), 2)
     assert np.isnan(figure(result, "x", "ess_tail")).tolist() == [True] * 3 + [False] * 3
-    assert not check("binary", x=np.zeros(SHAPE, int)).flags
+    assert not flags(check("binary", x=np.zeros(SHAPE, int)))
 
 
 def test_categories_are_diagnosed_without_their_order(rng):
     # Every chain has the same mean and median, but they disagree about category 1.
     x = np.stack([rng.choice(3, 1000, p=[p, 1 - 2 * p, p]) for p in (0.1, 0.1, 0.45, 0.45)])
-    assert "not_converged" in check("categorical", x=x).flags
-    assert not check("categorical", x=rng.choice(3, SHAPE)).flags
+    assert "not_converged" in flags(check("categorical", x=x))
+    assert not flags(check("categorical", x=rng.choice(3, SHAPE)))
 
 
 @pytest.mark.parametrize(("shift", "scale"), [(0.5, 1), (0, 2)])
 def test_one_chain_apart_in_location_or_scale_has_not_converged(rng, shift, scale):
     x = rng.normal(size=SHAPE)
     x[0] = shift + scale * x[0]
-    assert check(x=x).flags == {"not_converged"}
+    assert flags(check(x=x)) == {"not_converged"}
 
 
 def test_too_few_draws_cannot_show_convergence(rng):
-    assert check(x=rng.normal(size=(4, 2))).flags == {"not_converged"}
-    assert check(x=rng.normal(size=(4, 50))).flags == {"not_converged"}
+    assert flags(check(x=rng.normal(size=(4, 2)))) == {"not_converged"}
+    assert flags(check(x=rng.normal(size=(4, 50)))) == {"not_converged"}
 
 
 def test_one_chain_has_no_rhat_and_a_point_nothing(rng):
     single = check(x=rng.normal(size=(1, 1000)))
-    assert not single.flags and not single.defined("rhat").size and single.defined("ess_bulk").size
+    assert not flags(single) and not single.defined("rhat").size and single.defined("ess_bulk").size
     point = check(kind="point", x=np.ones((4, 1)))
-    assert not point.flags and np.isnan(point.values["x"]).all()
+    assert not flags(point) and np.isnan(point.values["x"]).all()
 
 
 @given(seed=st.integers(0, 1000), scale=st.floats(1e-6, 1e6))

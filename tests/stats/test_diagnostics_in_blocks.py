@@ -3,14 +3,14 @@ import pytest
 import xarray as xr
 from arviz_stats.base import array_stats
 
-from pplbench.metrics import diagnostics
-from pplbench.models.base import Variable
+from pplbench.records.models import Variable
+from pplbench.stats import diagnostics, scalars
 
 
 @pytest.mark.parametrize("count", [4, 5, 101, 200])
 @pytest.mark.parametrize("support", ["real", "count"])
 def test_sharing_ranks_and_working_in_blocks_changes_no_figure(monkeypatch, support, count):
-    monkeypatch.setattr(diagnostics, "_BLOCK_ELEMENTS", 3 * count * 2)
+    monkeypatch.setattr(scalars, "_BLOCK_ELEMENTS", 3 * count * 2)
     rng = np.random.default_rng(count)
     x = rng.standard_t(2, (3, count, 5)) * [[[10]], [[30]], [[100]]]  # Only folding sees this.
     x[:, :, 0] = x[:, :, 0].cumsum(axis=1)

@@ -3,7 +3,8 @@ import pytest
 import xarray as xr
 from scipy.stats import norm
 
-from pplbench.verdicts.importance import khat, khat_limit, leave_one_out
+from pplbench.scoring.predictive import leave_one_out_of
+from pplbench.stats.importance import khat, khat_limit
 from tests.support.toy.toy_model import Means
 
 
@@ -34,18 +35,18 @@ def test_leave_one_out_matches_the_closed_form():
     y = data["y"].to_numpy()
     exact = norm.logpdf(y, (y.sum(axis=0) - y) / 20, np.sqrt(1 + 1 / 20)).sum(axis=1)
     in_sample = norm.logpdf(y, y.sum(axis=0) / 21, np.sqrt(1 + 1 / 21)).sum(axis=1)
-    result = leave_one_out(model, posterior_draws(model, data), data)
-    assert result["lpd"] == pytest.approx(exact.mean(), abs=0.01)
-    assert result["lpd"] < in_sample.mean() - 0.1
-    assert result["se"] == pytest.approx(exact.std(ddof=1) / np.sqrt(20), rel=0.05)
-    assert (result["units"], result["unreliable"]) == (20, 0)
+    result = leave_one_out_of(model, posterior_draws(model, data), data)
+    assert result.lpd == pytest.approx(exact.mean(), abs=0.01)
+    assert result.lpd < in_sample.mean() - 0.1
+    assert result.se == pytest.approx(exact.std(ddof=1) / np.sqrt(20), rel=0.05)
+    assert (result.units, result.unreliable) == (20, 0)
 
 
 def test_leave_one_out_owns_up_to_an_influential_row():
     model = Means(n=20, k=3)
     data = model.generate(3).train
     data["y"][0] = 20
-    assert leave_one_out(model, posterior_draws(model, data), data)["unreliable"] >= 1
+    assert leave_one_out_of(model, posterior_draws(model, data), data).unreliable >= 1
 
 
 def test_leave_one_out_of_constant_draws_is_their_likelihood():
@@ -54,5 +55,5 @@ def test_leave_one_out_of_constant_draws_is_their_likelihood():
         model.generate(3).train,
         {"mu": (("chain", "draw", "component"), np.zeros((1, 200, 1)))},
     )
-    result = leave_one_out(model, xr.Dataset(draws), data)
-    assert result["lpd"] == pytest.approx(norm.logpdf(data["y"]).mean())
+    result = leave_one_out_of(model, xr.Dataset(draws), data)
+    assert result.lpd == pytest.approx(norm.logpdf(data["y"]).mean())

@@ -10,15 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from pplbench.output.table import print_results
-from pplbench.output.verdict import overall_verdict, verdict
-from pplbench.verdicts.ranks import DISQUALIFYING, ranked
-from pplbench.verdicts.uncertainty import log_ess, log_time
-from tests.support.made_up import normal_chains, point, row
+from pplbench.report.sentences.verdict import overall_verdict, verdict
+from pplbench.report.terminal import print_results
+from pplbench.stats import ranks as ranking
+from pplbench.stats.flags import DISQUALIFYING
+from pplbench.stats.uncertainty import log_ess, log_time
+from tests.support.made_up import normal_chains, point, results, row
+
+
+def ranked(rows):
+    return ranking.ranked(results(rows))
 
 
 def ranks(*rows):
-    return [result["rank"] for result in ranked(rows)]
+    return [result.rank for result in ranked(rows)]
 
 
 def words(*rows):
@@ -99,10 +104,10 @@ def test_repeats_are_paired_so_hard_data_hide_no_difference():
             flags = ["not_converged"] * (label == "fragile" and repeat == 2)
             seconds = difficulty * cost * rng.lognormal(0, 0.05)
             rows.append(row(label, seconds, repeat=repeat, data=str(repeat), flags=flags))
-    results = ranked(rows)
-    assert [r["overall"]["rank"] for r in results] == [1, 1, 3, None] * 6
-    assert "as fast as b (over 6 repeats)" in overall_verdict(results)[0]
-    assert "fragile" in overall_verdict(results)[1] and "all repeats" in printed(rows)
+    study = ranked(rows)
+    assert [r.overall and r.overall.rank for r in study] == [1, 1, 3, None] * 6
+    assert "as fast as b (over 6 repeats)" in overall_verdict(study)[0]
+    assert "fragile" in overall_verdict(study)[1] and "all repeats" in printed(rows)
 
 
 def test_missing_the_threshold_in_one_repeat_is_not_called_missing_it():
@@ -117,9 +122,9 @@ def test_missing_the_threshold_in_one_repeat_is_not_called_missing_it():
 def test_repeats_with_unlike_references_get_no_overall_rank():
     reference = {"source": "file", "id": "x", "refusal": None}
     rows = [row("a", repeat=r, reached=1, reference=reference) for r in range(3)]
-    assert all(result["overall"]["rank"] for result in ranked(rows))
+    assert all(result.overall for result in ranked(rows))
     rows += [row("b", repeat=r) for r in range(3)]
-    assert not any(result["overall"]["rank"] for result in ranked(rows))
+    assert not any(result.overall for result in ranked(rows))
 
 
 @given(st.lists(st.floats(1e-3, 1e3), min_size=1, max_size=8), st.randoms())
@@ -129,7 +134,7 @@ def test_ranks_follow_the_figures_whatever_the_order(times, random):
     in_order = [expected[str(i)] for i in np.argsort(times)]
     assert in_order[0] == 1 and in_order == sorted(in_order)
     random.shuffle(rows)
-    assert {r["label"]: r["rank"] for r in ranked(ranked(rows))} == expected
+    assert {r.label: r.rank for r in ranking.ranked(ranked(rows))} == expected
 
 
 @pytest.mark.parametrize("trials", [1, 2, 4, 16])

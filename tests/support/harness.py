@@ -21,7 +21,13 @@ from pplbench.execution import cores
 # Forking from a server that has done the imports saves seconds for each process.
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
-    ["pplbench.experiment", "dask.array", "h5netcdf", "matplotlib.backends.backend_svg", __name__]
+    [
+        "pplbench.workflows.run",
+        "dask.array",
+        "h5netcdf",
+        "matplotlib.backends.backend_svg",
+        __name__,
+    ]
 )
 _PATIENCE_S = 300
 

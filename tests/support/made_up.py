@@ -5,9 +5,11 @@ import xarray as xr
 from scipy.signal import lfilter
 
 from pplbench import Variable
-from pplbench.store.summary import blank_figures
-from pplbench.verdicts.accuracy import measure
-from pplbench.verdicts.reference import Reference
+from pplbench.records.json_form import from_row, to_json, to_row
+from pplbench.records.result import Result, Spread
+from pplbench.stats.accuracy import measure
+from pplbench.stats.reference import Reference
+from pplbench.worker.protocol import Conditions, Trial
 
 
 def normal_chains(rng, shape, rho=0.0):
@@ -35,14 +37,12 @@ def accuracy_of(x, mean=0, sd=1, kurtosis=3, ess=np.inf, support="real", chains=
 def row(label, seconds=1.0, *, ess=2000.0, trial_s=None, reached=None, error=None, **keys):
     """A finished fit. `reached` is its time to accuracy, which is known to within a tenth."""
     trial_s = [seconds / 4] * 4 if trial_s is None else list(trial_s)
-    result = blank_figures() | {
-        "label": label, "kind": "chains", "case": {}, "repeat": 0, "status": "ok", "message": None,
-        "ppl": label, "model": "m", "data": "d", "hardware": "h", "fit": label, "profiled": False,
-        "threads": 1, "dtype": "float64", "device": "cpu", "num_warmup": 1000, "num_draws": 1000,
-        "trials": len(trial_s), "trial_s": trial_s, "infer_s": sum(trial_s), "rhat_max": 1.001,
-        "ess_bulk": dict.fromkeys(["min", "median", "max"], ess),
-        "ess_per_s": dict.fromkeys(["min", "median", "max"], ess and ess / sum(trial_s)),
-    }  # fmt: skip
+    result = to_row(Result(
+        label=label, ppl=label, method="nuts", kind="chains", case={}, repeat=0, model="m",
+        data="d", hardware="h", fit=label, num_warmup=1000, num_draws=1000, rhat_max=1.001,
+        trials=len(trial_s), trial_s=trial_s, infer_s=sum(trial_s),
+        ess_bulk=Spread(*[ess] * 3), ess_per_s=Spread(*[ess and ess / sum(trial_s)] * 3),
+    ))  # fmt: skip
     if reached or error:
         result |= {"error": error or 0.002, "time_to_accuracy_s": reached, "times_measured": True}
         result["accuracy"] |= {"threshold": 0.01, "floor": 0.002, "p_value": 1.0, "worst": "mean"}
@@ -54,3 +54,16 @@ def row(label, seconds=1.0, *, ess=2000.0, trial_s=None, reached=None, error=Non
 def point(label, folds, **keys):
     figures = {"lpd": float(np.mean(folds)), "lpd_sd": 0.0, "lpd_folds": list(folds)}
     return row(label, ess=None, kind="point", **figures | keys)
+
+
+def results(rows):
+    return [from_row(to_json(each)) for each in rows]
+
+
+def trial(**keys):
+    return Trial(**{
+        "values": {}, "warmup": None, "stats": {}, "work": None, "gradients": None,
+        "divergences": None, "extras": {}, "seed": 1, "compile_s": 0.0, "compile_cached": None,
+        "infer_s": 1.0, "cpu_s": None, "peak_mb": None, "ticks": np.empty((0, 2)),
+        "conditions": Conditions("host", "hardware", {}),
+    } | keys)  # fmt: skip

@@ -5,24 +5,25 @@ import numpy as np
 import pytest
 
 import pplbench
-from pplbench.verdicts.same_model import Probe
+from pplbench.stats.same_model import DensityCheck
+from pplbench.worker.protocol import Densities
 
 
 @pytest.fixture(scope="module")
-def probe():
+def check():
     model = pplbench.get_model("robust_regression", n=400, k=3)
     data = model.generate(0).train
-    return Probe.of(model, model.variables(data), data, 0)
+    return DensityCheck.of(lambda point: model.log_joint(point, data), model.variables(data), 0)
 
 
-def judged(probe, extra, dtype="float64"):
-    density = probe.log_joint + np.array([extra(point) for point in probe.points])
-    return probe.judge({"log_density": density.astype(dtype).astype(float)}, dtype)
+def judged(check, extra, dtype="float64"):
+    density = check.log_joint + np.array([extra(point) for point in check.points])
+    return check.judge(Densities(density.astype(dtype).astype(float)), dtype)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-def test_a_constant_and_rounding_are_no_difference(probe, dtype):
-    assert judged(probe, lambda point: 1234.5, dtype).status == "same"
+def test_a_constant_and_rounding_are_no_difference(check, dtype):
+    assert judged(check, lambda point: 1234.5, dtype).status == "same"
 
 
 @pytest.mark.parametrize(
@@ -34,8 +35,8 @@ def test_a_constant_and_rounding_are_no_difference(probe, dtype):
         ("nu", lambda point: -np.inf if point["nu"] < 1 else 0),
     ],
 )
-def test_the_variable_that_differs_is_named(probe, variable, extra):
-    verdict = judged(probe, extra)
+def test_the_variable_that_differs_is_named(check, variable, extra):
+    verdict = judged(check, extra)
     assert (verdict.status, verdict.variable) == ("different", variable)
 
 

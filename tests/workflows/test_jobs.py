@@ -8,25 +8,24 @@ import pytest
 
 import pplbench
 from pplbench.execution import cores
-from pplbench.fitting import Fit
+from pplbench.workflows.fitting import Fitter
 from tests.support.harness import assert_same_draws, need_cores, spec_of, trial_files
 
 
 def test_fits_run_side_by_side_and_nothing_else_runs_on_their_cores(tmp_path, monkeypatch):
     need_cores(2)
-    scored, finish = [], Fit.finish
+    scored, finish = [], Fitter.finish
 
-    def watched_finish(fit):
+    def watched_finish(*arguments):
         started = time.time()
-        row = finish(fit)
+        finish(*arguments)
         scored.append({"cores": os.sched_getaffinity(0), "span": [started, time.time()]})
-        return row
 
     (place := tmp_path / "place").mkdir()
     meeting = {"fault": "meet", "place": place, "count": 2}  # One at a time, they would time out.
     entries = {"a": meeting, "b": meeting, "slow": {"fault": "nap", "seconds": 0.5}}
     spec, before = spec_of(entries, timeout=200), os.sched_getaffinity(0)
-    monkeypatch.setattr(Fit, "finish", watched_finish)
+    monkeypatch.setattr(Fitter, "finish", watched_finish)
     run = pplbench.run(spec, tmp_path / "two", jobs=2)
     monkeypatch.undo()
 

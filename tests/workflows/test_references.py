@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import pplbench
-from pplbench import fitting
 from pplbench.store.folder import RunFolder
+from pplbench.workflows.fitting import Fitter
 
 
 def by_label(rows):
@@ -141,14 +141,14 @@ def test_a_bad_reference_is_refused_before_any_work(cli, lab_spec, text, keys, m
 
 
 def test_an_interrupted_run_has_its_ranks(cli, toy_spec, monkeypatch):
-    finish = fitting.Fit.finish
+    finish = Fitter.finish
 
-    def interrupted(fit):
-        if fit.entry.label == "second":
+    def interrupted(fitter, work, outcome):
+        if work.fit.entry.label == "second":
             raise KeyboardInterrupt
-        return finish(fit)
+        return finish(fitter, work, outcome)
 
-    monkeypatch.setattr(fitting.Fit, "finish", interrupted)
+    monkeypatch.setattr(Fitter, "finish", interrupted)
     assert cli(toy_spec(first={}, second={}), "--out", "out").status == 130
     assert [row["rank"] for row in summary().values()] == [1]
     Path("out/summary.json").unlink()  # As after a kill

@@ -141,11 +141,11 @@ function chartView(chart) {
   ];
 }
 
-function panelsView({ title, tab, figure }) {
-  const panel = (layer) =>
-    make("div", { class: layer.type }, make("h4", {}, layer.name),
-      layer.type === "Images" ? make("img", { src: layer.source, alt: layer.name }) : plot(layer.name, (look, width) => panelPlot(layer, figure, tab, look, width)));
-  return [make("h3", {}, title), make("div", { class: "panels" }, figure.layers.map(panel))];
+function panelsView(figure) {
+  const picture = (layer) =>
+    layer.type === "Images" ? make("img", { src: layer.source, alt: layer.name }) : plot(layer.name, (look, width) => panelPlot(layer, figure, figure.tab, look, width));
+  const panel = (layer) => make("div", { class: layer.type }, layer.type === "Chart" ? chartView(layer) : [make("h4", {}, layer.name), picture(layer)]);
+  return [make("h3", {}, figure.title), make("div", { class: "panels" }, figure.layers.map(panel)), note(figure.note)];
 }
 
 const listingView = (listing) => [make("h3", {}, listing.title), note(listing.note), listing.text && make("pre", { tabindex: 0 }, listing.text)];

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from pplbench import InputError, get_model, score
-from pplbench.metrics import predictive
+from pplbench.scoring import predictive
 
 LOGISTIC, ROBUST = get_model("logistic_regression"), get_model("robust_regression")
 

@@ -1,3 +1,4 @@
+from functools import partial
 from pkgutil import resolve_name
 
 import numpy as np
@@ -5,7 +6,8 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logit
 
-from pplbench.verdicts.same_model import Probe
+from pplbench.stats.same_model import DensityCheck
+from pplbench.worker.protocol import Densities
 from tests.plugins.ppl_contract import CONTINUOUS_MODELS, example, trial
 from tests.plugins.stan import exact
 
@@ -22,9 +24,10 @@ def test_density_is_the_models(ppl, name):
     wrong, *_ = example(name, **exact.CASES[name] | exact.WRONG[name])
     density = ppl.density(ppl.program(name), data)
     for candidate, status in ((model, "same"), (wrong, "different")):
-        probe = Probe.of(candidate, model.variables(problem.train), problem.train, seed=0)
-        answer = {"log_density": np.array([density(point) for point in probe.points])}
-        assert probe.judge(answer, "float64").status == status
+        log_joint = partial(candidate.log_joint, data=problem.train)
+        check = DensityCheck.of(log_joint, model.variables(problem.train), seed=0)
+        answer = Densities(np.array([density(point) for point in check.points]))
+        assert check.judge(answer, "float64").status == status
 
 
 def test_the_density_shows_a_program_that_tracing_changes(ppl):

@@ -117,11 +117,11 @@ def test_density_is_zero_outside_the_support(settings):
 
 
 def test_cmdstan_takes_over_where_pystan_is_absent(run_spec, monkeypatch):
-    from pplbench.worker import probe
+    from pplbench.worker import versions as reporter
 
-    versions = probe.versions
+    versions = reporter.versions
     monkeypatch.setattr(
-        probe, "versions", lambda names: versions(names) | dict.fromkeys({"pystan"} & {*names})
+        reporter, "versions", lambda names: versions(names) | dict.fromkeys({"pystan"} & {*names})
     )
     entry = {"name": "stan", "inference": {"class": "nuts", "num_warmup": 0}}
     model = {"class": "logistic_regression", "args": ARGS | {"n": 10}}

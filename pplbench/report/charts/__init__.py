@@ -1,0 +1,1 @@
+"""Each function yields the charts of one section, for the page and for image files alike."""

@@ -1,0 +1,164 @@
+"""Tells of a run as it goes: live on standard error, and in `logging.txt`."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column
+
+from pplbench.plan.cases import Fit
+from pplbench.records.json_form import to_json
+from pplbench.records.request import Watcher
+from pplbench.records.result import Result
+from pplbench.report.text import case_title, number, printable
+from pplbench.worker import protocol
+
+logger = logging.getLogger("pplbench")
+
+_FIGURES = "%s: compile_s %s, trial_s %s, pll %s, rhat_max %s, ess_bulk %s, ess_per_s %s, flags %s"
+
+
+class ProgressLog(logging.Handler):
+    """While it is entered, it also receives what the core logs."""
+
+    def __init__(self, folder: Path, spec: Mapping[str, Any], shown: bool) -> None:
+        super().__init__()
+        self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        self._file = folder / "logging.txt"
+        levels = spec["loglevels"]
+        self._chosen_level = levels.get("pplbench", levels.get("", "INFO"))
+        self._repeated = spec["repeats"] > 1
+        self._fits = self._done = 0
+        self._noted: set[str] = set()
+        self._console = Console(stderr=True, quiet=not shown, markup=False, emoji=False)
+        self._live = self._console.is_interactive or self._console.is_jupyter
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False, table_column=Column(max_width=32)),
+            BarColumn(bar_width=16),
+            TextColumn("{task.fields[state]}", markup=False),
+            TimeElapsedColumn(),
+            console=self._console,
+            transient=True,
+            refresh_per_second=4,
+            disable=not (shown and self._live),
+        )
+
+    def __enter__(self) -> "ProgressLog":
+        self._level_before = logger.level
+        logger.setLevel(self._chosen_level)
+        logger.addHandler(self)
+        self._bars.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if not self._bars.disable:
+            self._bars.stop()
+        logger.removeHandler(self)
+        logger.setLevel(self._level_before)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            self._show(record.getMessage())
+        # A full disk is reported by whatever else fails to write.
+        with contextlib.suppress(OSError), self._file.open("a", encoding="utf-8") as file:
+            file.write(printable(self.format(record), lines=True) + "\n")
+
+    def begin(self, fits: int, conditions: Mapping[str, Any]) -> None:
+        self._fits = fits
+        logger.info("%d fits, with %s", fits, conditions)
+        if conditions["oversubscribed"]:
+            logger.warning("There are more threads than cores, which distorts the timings.")
+
+    def notes(self, notes: Iterable[str]) -> None:
+        """Say how the data were read, once."""
+        for note in notes:
+            if note not in self._noted:
+                self._noted.add(note)
+                self._say(f"Note: {note}")
+
+    @contextlib.contextmanager
+    def following(self, fit: Fit) -> Iterator[Watcher]:
+        case, entry = fit
+        title = self._title(entry.label, case.point, case.repeat)
+        iterations = entry.num_warmup + entry.num_draws
+        bar = self._bars.add_task(title, total=entry.trials, state="starting")
+        latest = ""
+
+        def watch(progress: protocol.Progress) -> None:
+            nonlocal latest
+            phase = state = progress.phase
+            if phase == "sampling" and progress.trial is not None:
+                state = f"trial {progress.trial + 1} of {entry.trials}"
+                share = min(progress.done / iterations, 1)
+                self._bars.update(bar, completed=progress.trial + share)
+            self._bars.update(bar, state=state)
+            if state != latest and phase in ("compiling", "sampling") and not self._live:
+                self._show(f"  {title}: {state}")
+            latest = state
+
+        try:
+            yield watch
+        finally:
+            self._bars.remove_task(bar)
+
+    def finished(self, result: Result, reused: bool) -> None:
+        self._done += 1
+        title, outcome = self._title(result.label, result.case, result.repeat), result.status
+        if outcome == "ok":
+            outcome = "kept from before" if reused else f"ok, {number(result.infer_s)} s"
+        self._say(f"[{self._done}/{self._fits}] {title}: {outcome}")
+        if result.message:
+            logger.info("%s: %s", title, result.message)
+        if result.status == "ok":
+            costs = [result.compile_s, result.trial_s]
+            figures = [result.pll, result.rhat_max, result.ess_bulk, result.ess_per_s, result.flags]
+            logger.info(_FIGURES, title, *to_json([*costs, *figures]))
+
+    def _title(self, label: str, point: Mapping[str, Any], repeat: int) -> str:
+        return printable(fit_title(label, point, repeat if self._repeated else None))
+
+    def _say(self, text: str) -> None:
+        self._show(text)
+        logger.info("%s", text)
+
+    def _show(self, text: str) -> None:
+        self._console.print(printable(text), highlight=False, soft_wrap=True)
+
+
+def fit_title(label: str, point: Mapping[str, Any], repeat: int | None) -> str:
+    return f"{label} ({case})" if (case := case_title(point, repeat)) else label
+
+
+def counting_simulations(title: str, count: int) -> Watcher:
+    shown = -1
+
+    def watch(progress: protocol.Progress) -> None:
+        nonlocal shown
+        done = progress.trial or 0
+        if (tenth := 10 * done // count) > shown:
+            shown = tenth
+            print(f"  {printable(title)}: {done} of {count} simulations", file=sys.stderr)
+
+    return watch
+
+
+def dry_run(fits: Sequence[Fit], reasons: Sequence[str | None]) -> list[str]:
+    """What a run would do, given why each fit is unavailable."""
+    repeated = any(fit.case.repeat for fit in fits)
+    lines, remedies = [], []
+    for (case, entry), reason in zip(fits, reasons, strict=True):
+        state = f"{entry.trials} x ({entry.num_warmup} warm-up + {entry.num_draws} draws)"
+        if reason:
+            state = "unavailable"
+            remedies.append(f"{entry.label}: {reason}")
+        elif entry.requirements:
+            state += ", if its requirements install"
+        title = fit_title(entry.label, case.point, case.repeat if repeated else None)
+        lines.append(f"{title}: {entry.ppl.name} {entry.method}, {state}")
+    total = f"{len(fits):,} fit{'s' * (len(fits) != 1)}, {len(remedies):,} unavailable"
+    return [printable(line) for line in [*lines, "", total, *dict.fromkeys(remedies)]]

@@ -1,0 +1,51 @@
+"""What a fit cost, from what its worker measured."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pplbench.records.plugins import Kind
+from pplbench.records.result import Result
+from pplbench.worker.protocol import Trial
+
+
+def with_cost(result: Result, trials: Sequence[Trial], peak_mb: float) -> Result:
+    """`peak_mb` is that of the worker's whole process tree, as seen from outside."""
+    conditions = [trial.conditions for trial in trials]
+    return replace(
+        result,
+        compile_s=trials[0].compile_s,
+        compile_cached=trials[0].compile_cached,
+        infer_s=sum(trial.infer_s for trial in trials),
+        cpu_s=_total([trial.cpu_s for trial in trials]),
+        gradients=_total([trial.gradients for trial in trials]),
+        divergences=_total([trial.divergences for trial in trials]),
+        peak_mb=max(peak_mb, *(trial.peak_mb or 0.0 for trial in trials)) or None,
+        trial_s=[trial.infer_s for trial in trials],
+        host="; ".join(sorted({each.host for each in conditions})),
+        hardware="; ".join(sorted({each.hardware for each in conditions})),
+        jobs=max(each.jobs for each in conditions),
+        versions=conditions[0].versions,
+    )
+
+
+def _total(values: Sequence[Any]) -> Any:
+    return None if None in values else sum(values)
+
+
+def iteration_times(trial: Trial, iterations: int, kind: Kind) -> tuple[np.ndarray, bool]:
+    """Seconds into the trial at which each iteration was ready, and whether all were measured.
+
+    Between the clock's ticks, time is shared out by each iteration's work, or else evenly. Only
+    chains deliver as they go. Other kinds' draws arrive at the end, as do any that are resampled.
+    """
+    if kind != "chains" or "log_weight" in trial.stats:
+        return np.full(iterations, trial.infer_s), True
+    work = np.ones(iterations) if trial.work is None else np.maximum(trial.work, 1e-9)
+    effort = np.concatenate([[0.0], np.cumsum(work, dtype=float)])
+    known = {int(done): seconds for done, seconds in trial.ticks if 0 <= done < iterations}
+    known = dict(sorted(({0: 0.0} | known | {iterations: trial.infer_s}).items()))
+    times = np.interp(effort[1:], effort[list(known)], list(known.values()))
+    return times, len(known) == iterations + 1

@@ -1,0 +1,109 @@
+"""From a fit's stored trials to its result, which its folder keeps until something changes."""
+
+import traceback
+from dataclasses import replace
+
+import xarray as xr
+from threadpoolctl import threadpool_limits
+
+from pplbench.errors import InputError
+from pplbench.plan.cases import Fit
+from pplbench.records.json_form import to_row
+from pplbench.records.request import Outcome
+from pplbench.records.result import Result, SameModel
+from pplbench.records.scores import ErrorCurve, Scores
+from pplbench.scoring.cost import with_cost
+from pplbench.scoring.evidence import Evidence
+from pplbench.scoring.metrics import METRICS
+from pplbench.store.names import fit_name
+from pplbench.version import __version__
+from pplbench.worker.files import digest
+
+
+def unscored(fit: Fit) -> Result:
+    """What the plan alone says."""
+    case, entry = fit
+    return Result(
+        label=entry.label,
+        ppl=entry.ppl.name,
+        method=entry.method,
+        kind=entry.kind,
+        case=case.point,
+        repeat=case.repeat,
+        model=case.model.info.name,
+        trials=entry.trials,
+        num_warmup=entry.num_warmup,
+        num_draws=entry.num_draws,
+        threads=entry.resources.threads,
+        dtype=entry.resources.dtype,
+        device=entry.resources.device,
+        profiled=case.spec["profile_run"],
+        color=entry.color,
+        fit=fit_name(entry.label, case.point, case.repeat),
+    )
+
+
+def scored(result: Result, evidence: Evidence, outcome: Outcome) -> Result:
+    """For a fit that has all its trials. `outcome` is that of its last worker."""
+    result = with_cost(result, evidence.trials, evidence.folder.peak_mb)
+    try:
+        checked = replace(result, same_model=_same_model(evidence, outcome), color=None)
+        return replace(_measured(checked, evidence), color=result.color)
+    except OSError:
+        raise
+    except Exception as error:
+        with evidence.folder.log.open("a", encoding="utf-8") as log:
+            traceback.print_exc(file=log)
+        cause = InputError.from_plugin("Scoring failed", error)
+        return replace(result, status="failed", message=f"{cause} The draws are kept.")
+
+
+def _same_model(evidence: Evidence, outcome: Outcome) -> SameModel:
+    entry = evidence.fit.entry
+    if entry.different_model:
+        return SameModel("different", message=entry.different_model)
+    if not entry.ppl.density:
+        return SameModel("not_checked", message=f"{entry.ppl.name} gives no log density.")
+    if not (check := evidence.data.density_check):
+        return SameModel("not_checked", message="The model gives no log joint.")
+    if not (densities := evidence.folder.densities()):
+        return SameModel("not_checked", message=outcome.message)
+    return check.judge(densities, entry.resources.dtype)
+
+
+def _measured(result: Result, evidence: Evidence) -> Result:
+    """A folder forgets its scores whenever a worker writes in it, so the key needs no draws."""
+    threshold = evidence.reference and evidence.fit.case.spec["accuracy_threshold"]
+    key = digest([__version__, to_row(result), evidence.data.model_digest, threshold])
+    if kept := evidence.folder.scored_under(key):
+        return kept
+    with threadpool_limits(1):  # Other cores may be timing other fits.
+        for metric in METRICS:
+            result = metric(result, evidence)
+        changed = not _same_arrays(evidence.draws, evidence.returned)
+        evidence.folder.save_scores(
+            key, result, _scores(evidence), evidence.draws if changed else None
+        )
+    return result
+
+
+def _scores(evidence: Evidence) -> Scores:
+    curve = moments = None
+    if (errors := evidence.errors) and evidence.reference:
+        shown = slice(None) if evidence.fit.entry.kind == "chains" else slice(-1, None)
+        draws, moments = errors.draws[shown], evidence.reference.moments
+        curve = ErrorCurve(draws, evidence.cost[draws - 1], errors.errors[shown])
+    return Scores(
+        log_likelihood=evidence.log_likelihood(),
+        times=evidence.times[0],
+        diagnostics=evidence.diagnostics.values,
+        findings=evidence.findings,
+        accuracy=curve,
+        reference=moments,
+    )
+
+
+def _same_arrays(draws: xr.Dataset, others: xr.Dataset) -> bool:
+    return draws.keys() == others.keys() and all(
+        draws[name].variable.equals(others[name].variable) for name in draws
+    )

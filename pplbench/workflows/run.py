@@ -1,0 +1,110 @@
+"""The one way through: spec, plan, worker processes, run folder, scoring, report."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from pplbench.errors import InputError
+from pplbench.execution.executor import Executor, LocalExecutor
+from pplbench.execution.request import why_unavailable
+from pplbench.execution.runtime import describe_machine
+from pplbench.plan.plan import Plan, SpecSource, make_plan
+from pplbench.records.result import Result
+from pplbench.report.files import write_outputs
+from pplbench.report.progress import ProgressLog
+from pplbench.scoring.fit import unscored
+from pplbench.scoring.standings import results_in
+from pplbench.stats.ranks import ranked
+from pplbench.store.folder import RunFolder
+from pplbench.workflows.dispatch import Dispatcher
+from pplbench.workflows.fitting import Fitter
+from pplbench.workflows.load import Run, load
+from pplbench.workflows.report import report_on
+
+_MAX_JOBS = 4096
+
+
+def run(
+    spec: SpecSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    jobs: int | None = None,
+    oversubscribe: bool = False,
+    client: Any = None,
+    only: str | Collection[str] | None = None,
+    progress: bool = True,
+) -> Run:
+    """Run an experiment, given as a JSON file's path or as a dict.
+
+    `out` is the run folder: by default a new one under `outputs/`; given again, the run resumes.
+    `jobs` fits run at once, each on cores of its own unless you allow it to `oversubscribe`. With
+    a Dask `client` they run on its cluster, by default one per thread. `only` picks by label.
+
+    Bad input raises `InputError` before any work. A fit that fails only says so in its row.
+    """
+    plan = make_plan(spec)
+    labels = [only] if isinstance(only, str) else only
+    with executor_for(plan, labels, jobs, oversubscribe, client) as executor:
+        execute(plan, store := folder_for(plan, out), executor, labels, progress=progress)
+    return load(store.path)
+
+
+@contextmanager
+def executor_for(
+    plan: Plan, only: Collection[str] | None, jobs: int | None, oversubscribe: bool, client: Any
+) -> Iterator[Executor]:
+    """`client` is None, a Dask client, or a scheduler's address."""
+    if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= _MAX_JOBS):
+        raise InputError(f"jobs: {jobs!r} is not allowed. Give a number from 1 to {_MAX_JOBS:,}.")
+    threads = max((entry.resources.threads for _, entry in plan.fits(only)), default=1)
+    if client is None:
+        yield LocalExecutor(jobs or 1, threads, oversubscribe)
+        return
+    try:
+        from pplbench.execution.cluster import DaskExecutor, connected
+    except ImportError as error:
+        raise InputError(f"{error}. Run `python -m pip install distributed`.") from None
+    with connected(client) if isinstance(client, str) else nullcontext(client) as opened:
+        yield DaskExecutor(opened, jobs)
+
+
+def folder_for(plan: Plan, out: str | os.PathLike[str] | None) -> RunFolder:
+    if out is not None:
+        return RunFolder(Path(out))
+    return RunFolder.new_under(Path(plan.spec.get("output_root_dir", "outputs")))
+
+
+def execute(
+    plan: Plan,
+    store: RunFolder,
+    executor: Executor,
+    only: Collection[str] | None = None,
+    *,
+    progress: bool,
+) -> list[Result]:
+    # One thread, so that our own arithmetic stays off the cores of the fits.
+    with store.claimed(), ProgressLog(store.path, plan.spec, progress) as log, threadpool_limits(1):
+        fitter = Fitter(plan, store, executor, log)
+        # Entries that were not picked keep their place in the results if they are up to date.
+        fits = [
+            fit
+            for fit in plan.fits()
+            if only is None or fit.entry.label in only or fitter.is_finished(fit)
+        ]
+        names = [unscored(fit).fit for fit in fits]
+        store.begin(plan.written, names, **describe_machine(), **executor.conditions)
+        log.begin(len(fits), executor.conditions)
+        try:
+            for fit in fits:  # Now, so that no environment is built while fits are timed.
+                why_unavailable(fit.entry, executor, build=True)
+            Dispatcher(fitter).run(fits)
+        finally:
+            store.save_summary(ranked(store.finished()))
+        results = results_in(store)
+        write_outputs(store, results, plan.spec)
+        report_on(store.path)
+    return results
