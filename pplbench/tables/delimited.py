@@ -4,9 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping
+from itertools import groupby
+from statistics import multimode
 from typing import Any
 
-import clevercsv
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,13 +19,16 @@ from pplbench.tables.wording import quote, setting
 
 _SEP_LINE = re.compile(r'"?sep=([\t !#-~])"?[,;\t ]*(?=\n|$)', re.IGNORECASE)
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1e]")
-_SAMPLE_CHARACTERS, _SAMPLE_ROWS = 100_000, 200
+_R_TABLE = re.compile(r'"[^"\n]*" "')  # How the header of R's write.table starts.
+_SAMPLE_CHARACTERS, _SAMPLE_ROWS = 4_000_000, 200
 
 
 def read_delimited(raw: bytes, options: Mapping[str, Any]) -> Grid:
     encoding = options.get("encoding") or encoding_of(raw)
-    # Python's csv module, misused on Windows, doubles the carriage return.
-    text = _decode(raw, encoding).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = _decode(raw, encoding)
+    if "\r\r\n" in text:  # Python's csv module, misused on Windows, doubles the carriage return.
+        text = text.replace("\r\r", "\r")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if declared := _SEP_LINE.match(text):
         text = text[declared.end() :]  # Its line stays, empty, so the rows keep their numbers.
     delimiter = options.get("delimiter") or (declared[1] if declared else _find_delimiter(text))
@@ -63,13 +67,28 @@ def _decode(raw: bytes, encoding: str) -> str:
 
 
 def _find_delimiter(text: str) -> str:
-    """Spaces also stand inside names and dates, so they count only if nothing else parts cells."""
-    unquoted = re.sub(r'"[^"]*"', "x", text[:_SAMPLE_CHARACTERS])
-    lines = [line for line in unquoted.split("\n")[:_SAMPLE_ROWS] if line.strip()]
-    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=list("\t;|,"))
-    if dialect and dialect.delimiter:
-        return dialect.delimiter
-    return " " if sum(" " in line.strip() for line in lines) > 0.9 * len(lines) else ","
+    """Not a sniffer's work: they take the commas in `70,5;1` for delimiters, or trip on titles."""
+    if _R_TABLE.match(text):
+        return " "
+    sample = text[:_SAMPLE_CHARACTERS].split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
+    lines = [line for line in sample if line.strip()] or [""]
+    # Ties go to the earlier one, since commas also stand inside numbers and names.
+    best = max("\t;|,", key=lambda delimiter: _even_share(lines, delimiter))
+    if _even_share(lines, best):
+        return best
+    return " " if _even_share(lines, " ") > 0.9 else ","
+
+
+def _even_share(lines: list[str], delimiter: str) -> float:
+    """The longest run of lines that the delimiter parts into equally many cells, as a share."""
+    try:
+        widths = [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+    except csv.Error:  # A cell that is very long, or whose quote is not closed.
+        widths = [line.count(delimiter) + 1 for line in lines]
+    usual = max(multimode(widths[len(widths) // 2 :]))  # Titles come first.
+    # Headers often lack one cell: that of R's row names, or the one after a last delimiter.
+    runs = groupby(width > 1 and usual - width in (0, 1) for width in widths)
+    return max(sum(run) for _, run in runs) / len(widths)
 
 
 def _split_quoted(text: str, delimiter: str) -> pa.ListArray:

@@ -263,12 +263,44 @@ def test_a_damaged_file_is_read_or_refused_without_a_traceback(folder, style, ed
         ("mean value\n0.5\n1.5\n", "mean value"),
         ("Export\n\ntime stamp,y\n2024-01-01 10:00,1\n2024-01-02 10:00,0\n", "time stamp"),
         ('"home town" "y"\n"1" "San Jose, CA" 1\n"2" "Rome, NY" 0\n', "home town"),
+        ("Export\nx,y\na\0,1\nb,0\n" + " " * 200, "x"),
         ("weight, kg;y\n70,5;1\n81,2;0\n", "weight, kg"),
         ("\n".join(";".join(f"{name}{i}" for i in range(30_000)) for name in "x12"), "x0"),
     ],
-    ids=["one column", "times", "R with commas", "commas in all rows", "wider than the sample"],
+    ids=["one column", "times", "R with commas", "NUL", "commas in all rows", "very wide"],
 )
 def test_commas_and_spaces_inside_cells_are_no_delimiters(folder, text, first):
     (folder / "inside").write_text(text)
     table = pplbench.read_table(folder / "inside")
     assert (table.columns[0], len(table)) == (first, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("A, B\na, g;b, g;c, g\n7,5;9,1;1,5\n8,2;8,4;0,5\n", ("a, g", "b, g", "c, g")),
+        ('x,y\nsay "hi,a;b\nsay "ho,c\n', ("x", "y")),
+        ("Loans, all\n\ntags\tname\na;b;c\tLee, Ann\nc;d;e\tLi, Bo\n", ("tags", "name")),
+        ("name, short\ty\n'a'\t0\n'b c'\t1\n", ("name, short", "y")),
+        ("Export  \nx  y\n63  0\n35  1\n", ("x", "y")),
+        ("x;\n1,5;\n2,5;\n", ("x",)),
+    ],
+    ids=["units", "stray quotes", "lists", "apostrophes", "padded title", "one column, trailing"],
+)
+def test_the_delimiter_is_the_one_that_parts_the_rows_evenly(folder, text, columns):
+    (folder / "even").write_text(text)
+    table = pplbench.read_table(folder / "even")
+    assert (table.columns, len(table)) == (columns, 2)
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "piece", "times"),
+    [(",", "ACGT", 250_000), (",", 'a "b", ', 15_000), (";", "a, b ", 200_000), ("\t", " ", 10**6)],
+    ids=["word", "quoted prose", "bare prose", "spaces"],
+)
+def test_very_long_cells(folder, delimiter, piece, times):
+    cells = [f"row{piece * times}{row}" for row in range(3)]
+    rows = [["text", "y"], *([text, "0.5"] for text in cells)]
+    (folder / "long").write_bytes(write(rows, Style(delimiter)))
+    table = pplbench.read_table(folder / "long")
+    assert (table.text("text").tolist(), table.numbers("y").tolist()) == (cells, [0.5] * 3)
