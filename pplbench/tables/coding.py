@@ -24,6 +24,9 @@ class Indicators:
     codes: np.ndarray
     note: str
 
+    def matrix(self) -> np.ndarray:
+        return self.codes[:, None] == np.arange(1, len(self.names) + 1)
+
 
 def code_target(
     table: Table, column: str, positive: str | float | None

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pplbench.errors import InputError
 from pplbench.tables import limits
 from pplbench.tables.decoding import encoding_of
-from pplbench.tables.grid import Grid, gather
+from pplbench.tables.grid import Grid, pack_rows
 from pplbench.tables.wording import quote, setting
 
 _SEP_LINE = re.compile(r'"?sep=([\t !#-~])"?[,;\t ]*(?=\n|$)', re.IGNORECASE)
@@ -93,11 +93,11 @@ def _even_share(lines: list[str], delimiter: str) -> float:
 
 def _split_quoted(text: str, delimiter: str) -> pa.ListArray:
     try:
-        return gather(_records(text, delimiter))
+        return pack_rows(_records(text, delimiter))
     except InputError:
         # Strict parsing catches stray quotes, but also objects to a space after a closing one.
         tight = re.sub(rf'" +(?={re.escape(delimiter)}|\n|$)', '"', text)
-        return gather(_records(tight, delimiter))
+        return pack_rows(_records(tight, delimiter))
 
 
 def _records(text: str, delimiter: str) -> Iterator[list[str]]:

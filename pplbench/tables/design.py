@@ -11,7 +11,7 @@ import xarray as xr
 from pplbench.errors import InputError
 from pplbench.models.memory import require_room
 from pplbench.tables.coding import Indicators, code_categories, code_target
-from pplbench.tables.reader import NotANumber, Table, naming, read_table
+from pplbench.tables.reader import NotANumber, Table, errors_about, read_table
 from pplbench.tables.spelling import tidy
 from pplbench.tables.wording import quote, setting
 
@@ -92,7 +92,7 @@ def read_design(source: Mapping[str, Any], binary: bool) -> Design:
                 f"The feature {quote(name)} counts the rows. If it is an id, list the other "
                 'columns under "features".'
             )
-    with naming(table.path):
+    with errors_about(table.path):
         x, names = _assemble(blocks, len(table))
     return Design(x, y, names, (*table.notes, *notes), bool(source.get("standardize")))
 
@@ -126,10 +126,9 @@ def _counts_rows(values: np.ndarray) -> bool:
 def _assemble(
     blocks: Mapping[str, np.ndarray | Indicators], rows: int
 ) -> tuple[np.ndarray, tuple[str, ...]]:
-    groups = [
-        block.names if isinstance(block, Indicators) else [name] for name, block in blocks.items()
-    ]
-    names = tuple(name for group in groups for name in group)
+    names: list[str] = []
+    for name, block in blocks.items():
+        names += block.names if isinstance(block, Indicators) else [name]
     if not names:
         raise InputError("it has no feature beside the target. Add a column that varies.")
     name, times = Counter(names).most_common(1)[0]
@@ -140,12 +139,8 @@ def _assemble(
         f"a matrix of {rows:,} rows by {len(names):,} features",
         'List fewer columns under "features" and "categorical".',
     )
-    x, start = np.zeros((rows, len(names))), 0
-    for block, group in zip(blocks.values(), groups, strict=True):
-        if isinstance(block, Indicators):
-            (marked,) = block.codes.nonzero()
-            x[marked, start + block.codes[marked] - 1] = 1
-        else:
-            x[:, start] = block
-        start += len(group)
-    return x, names
+    parts = [
+        block.matrix() if isinstance(block, Indicators) else block[:, None]
+        for block in blocks.values()
+    ]
+    return np.hstack(parts, dtype=float), tuple(names)

@@ -11,7 +11,7 @@ from pplbench.errors import InputError, suggest
 from pplbench.tables import limits
 from pplbench.tables.delimited import read_delimited
 from pplbench.tables.grid import Columns
-from pplbench.tables.layout import lay_out
+from pplbench.tables.layout import find_table
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an .xls or password-protected workbook",
@@ -30,7 +30,7 @@ def read_columns(path: Path, options: Mapping[str, Any], expected: Sequence[str]
     if raw.startswith(b"PK\3\4"):
         from pplbench.tables.workbook import read_workbook
 
-        return lay_out(read_workbook(raw, options.get("sheet")), options, expected)
+        return find_table(read_workbook(raw, options.get("sheet")), options, expected)
     if raw.startswith(b"PAR1\x15") or (raw.startswith(b"PAR1") and raw.endswith(b"PAR1")):
         from pplbench.tables.parquet import read_parquet
 
@@ -38,7 +38,7 @@ def read_columns(path: Path, options: Mapping[str, Any], expected: Sequence[str]
     for start, kind in _OTHER_FORMATS.items():
         if raw.startswith(start):
             raise InputError(f"it is {kind}. Save the table as CSV, xlsx or Parquet.")
-    return lay_out(read_delimited(raw, options), options, expected)
+    return find_table(read_delimited(raw, options), options, expected)
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -1,6 +1,6 @@
 """A file's cells as text: first as they lie in the file, then as named columns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -17,8 +17,8 @@ def trim(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(cells, _PADDING)
 
 
-def mask(flags: pa.Array) -> np.ndarray:
-    return flags.to_numpy(zero_copy_only=False)
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
 
 
 def is_filled(cells: pa.Array) -> np.ndarray:
@@ -56,7 +56,7 @@ class Grid:
     def row(self, index: int) -> list[str]:
         return self._cells[self._starts[index] : self._starts[index + 1]].to_pylist()
 
-    def filled(self, start: int = 0) -> np.ndarray:
+    def count_filled(self, start: int = 0) -> np.ndarray:
         """How many cells of each row hold something, from column `start` on."""
         ends = self._starts[1:]
         first = np.minimum(self._starts[:-1] + start, ends)
@@ -67,8 +67,7 @@ class Grid:
         return self._cells.take(pa.array(self._starts[rows] + index, mask=absent)).fill_null("")
 
 
-def gather(rows: Iterable[list[str]]) -> pa.ListArray:
+def pack_rows(rows: Iterator[list[str]]) -> pa.ListArray:
     """Rows in Arrow's compact form, with only a few of them as Python objects at a time."""
-    remaining: Iterator[list[str]] = iter(rows)
-    blocks = iter(lambda: list(islice(remaining, 500)), [])
+    blocks = iter(lambda: list(islice(rows, 500)), [])
     return pa.concat_arrays([pa.array([], _ROWS), *(pa.array(block, _ROWS) for block in blocks)])

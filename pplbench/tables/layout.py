@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count, islice
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from pplbench.errors import InputError
 from pplbench.tables import limits
-from pplbench.tables.grid import Columns, Grid, is_filled, mask
+from pplbench.tables.grid import Columns, Grid, is_filled, matches
 from pplbench.tables.numerals import NUMBER
 from pplbench.tables.spelling import fold
 from pplbench.tables.wording import quote, row_list, setting
@@ -24,12 +25,12 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|average|mean):?")
 
 
-def lay_out(grid: Grid, options: Mapping[str, Any], expected: Sequence[str]) -> Columns:
-    occupied = np.flatnonzero(grid.filled())
+def find_table(grid: Grid, options: Mapping[str, Any], expected: Sequence[str]) -> Columns:
+    occupied = np.flatnonzero(grid.count_filled())
     if not len(occupied):
         raise InputError("it is empty. Export the table again.")
     limits.check_size(columns=int(grid.lengths.max()))
-    rows, notes = chosen_rows(occupied, options)
+    rows, notes = kept_rows(occupied, options)
     top = _header_index(grid, rows, options.get("header_row"), expected)
     titles, rows = rows[rows < top], rows[rows > top]
     if not len(rows):
@@ -39,10 +40,7 @@ def lay_out(grid: Grid, options: Mapping[str, Any], expected: Sequence[str]) -> 
     if len(empty := np.setdiff1d(np.arange(rows[0], rows[-1]), occupied, assume_unique=True)):
         notes.append(f"Left out the empty {row_list(empty + 1)}.")
 
-    if top < 0:
-        names = [f"column{index + 1}" for index in range(len(_unpadded(grid.row(rows[0]))))]
-    else:
-        names = _header(grid, top, rows)
+    names = _header_names(grid, top, rows)
     _check_widths(grid, rows, len(names))
     limits.check_size(cells=len(rows) * len(names))
     cells = [grid.column(index, rows) for index in range(len(names))]
@@ -54,10 +52,10 @@ def lay_out(grid: Grid, options: Mapping[str, Any], expected: Sequence[str]) -> 
             raise InputError(f"it has no rows of data below the header, row {top + 1}.")
     if "last_row" not in options:
         _refuse_totals(cells, rows + 1)
-    return _named_columns(names, cells, rows + 1, grid.delimiter, grid.notes + notes)
+    return _name_unnamed(Columns(names, cells, rows + 1, grid.delimiter, notes=grid.notes + notes))
 
 
-def chosen_rows(rows: np.ndarray, options: Mapping[str, Any]) -> tuple[np.ndarray, list[str]]:
+def kept_rows(rows: np.ndarray, options: Mapping[str, Any]) -> tuple[np.ndarray, list[str]]:
     """The row indexes that `skip_rows` and `last_row` keep, and a note on the others."""
     out = np.isin(rows + 1, options.get("skip_rows", []))
     out |= rows >= options.get("last_row", np.inf)
@@ -86,9 +84,9 @@ def _header_index(
         return int(rows[first])
     # A header with a gap looks like a title, until the row below turns out to be data.
     above = sample[first - 1]
-    if first and _names_columns(above) and 2 * _count(above) > _count(sample[first]):
+    if first and _names_columns(above) and 2 * _count_filled(above) > _count_filled(sample[first]):
         return int(rows[first - 1])
-    number = next(cell for cell in sample[first] if re.fullmatch(NUMBER, cell))
+    number = _numbers(sample[first])[0]
     raise InputError(
         f"row {rows[first] + 1} should name the columns, but it holds the number {quote(number)}. "
         f"If no row names them, set {setting('header_row', 0)} and call them column1, column2 and "
@@ -102,30 +100,30 @@ def _full_rows(sample: list[list[str]]) -> Iterator[int]:
     uses = Counter(index for row in later for index, cell in enumerate(row) if cell)
     used = sorted(index for index, times in uses.items() if 2 * times >= len(later))
     for position, row in enumerate(sample):
-        if row[0].startswith("#") and _count(row) < len(used):
+        if row[0].startswith("#") and _count_filled(row) < len(used):
             continue
         filled = {index for index, cell in enumerate(row) if cell}
         # Row numbers have no name: pandas leaves its cell empty, and R may leave it out.
         is_short = len(row) == len(filled) == len(used) - 1 > 1
         following = sample[position + 1] if position + 1 < len(sample) else []
-        if filled.issuperset(used[1:]) or (is_short and _has_number(following)):
+        if filled.issuperset(used[1:]) or (is_short and _numbers(following)):
             yield position
 
 
-def _count(row: list[str]) -> int:
+def _count_filled(row: list[str]) -> int:
     return len(row) - row.count("")
 
 
-def _has_number(row: list[str]) -> bool:
-    return any(re.fullmatch(NUMBER, cell) for cell in row)
+def _numbers(row: list[str]) -> list[str]:
+    return [cell for cell in row if re.fullmatch(NUMBER, cell)]
 
 
 def _names_columns(row: list[str]) -> bool:
     """Whether any numbers in the row are the kind that head columns: years, or 0, 1, 2, ..."""
-    numbers = [cell for cell in row if re.fullmatch(NUMBER, cell)]
-    if len(numbers) == _count(row) and row[0] and len(numbers) < 4:
+    numbers = _numbers(row)
+    if len(numbers) == _count_filled(row) and row[0] and len(numbers) < 4:
         return False
-    counting = len(numbers) > 1 and all(map(str.__eq__, numbers, map(str, count())))
+    counting = len(numbers) > 1 and numbers == [str(index) for index in range(len(numbers))]
     return counting or all(_YEAR.fullmatch(number) for number in numbers)
 
 
@@ -133,14 +131,16 @@ def _unpadded(row: list[str]) -> list[str]:
     return row[: max(index for index, cell in enumerate(row) if cell) + 1]
 
 
-def _header(grid: Grid, top: int, rows: np.ndarray) -> list[str]:
+def _header_names(grid: Grid, top: int, rows: np.ndarray) -> list[str]:
+    if top < 0:
+        return [f"column{index + 1}" for index in range(len(_unpadded(grid.row(rows[0]))))]
     names = _unpadded(grid.row(top))
     # R's write.table starts every row but the header with a name. Between commas, the extra cell
     # is as likely half of a decimal number, unless it has R's quotes.
     if (
         (grid.quoted if grid.delimiter == "," else grid.delimiter)
         and (grid.lengths[rows] == grid.lengths[top] + 1).all()
-        and grid.filled(len(names))[rows].all()
+        and grid.count_filled(len(names))[rows].all()
         and _is_unique(grid.column(0, rows))
     ):
         return ["", *names]
@@ -149,7 +149,7 @@ def _header(grid: Grid, top: int, rows: np.ndarray) -> list[str]:
 
 def _check_widths(grid: Grid, rows: np.ndarray, width: int) -> None:
     """Refuse a row whose cells may have slid into the wrong columns."""
-    wrong = grid.filled(width)[rows] > 0
+    wrong = grid.count_filled(width)[rows] > 0
     if grid.delimiter:
         wrong |= grid.lengths[rows] < width
     if wrong.any():
@@ -170,7 +170,7 @@ def _repeats_of_header(names: list[str], cells: list[pa.Array]) -> np.ndarray:
     repeats = np.full(len(cells[0]), len(names) > 1 and not any(map(str.isdigit, names)))
     for name, column in zip(names, cells, strict=True):
         if repeats.any():
-            repeats &= mask(pc.equal(column, name))
+            repeats &= np.asarray(pc.equal(column, name))
     return repeats
 
 
@@ -188,34 +188,28 @@ def _refuse_totals(cells: list[pa.Array], rows: np.ndarray) -> None:
             )
 
 
-def _named_columns(
-    names: list[str],
-    cells: list[pa.Array],
-    rows: np.ndarray,
-    delimiter: str | None,
-    notes: list[str],
-) -> Columns:
-    kept_names: list[str] = []
-    kept_cells, labels = [], 0
-    for number, (name, column) in enumerate(zip(names, cells, strict=True), 1):
+def _name_unnamed(found: Columns) -> Columns:
+    """Drop the columns without a name that are empty, and call the others by their number."""
+    names: list[str] = []
+    cells, labels, notes = [], 0, list(found.notes)
+    for number, (name, column) in enumerate(zip(found.names, found.cells, strict=True), 1):
         if _NO_NAME.fullmatch(name):
             if not is_filled(column).any():
                 continue
             name = f"column{number}"
-            if labels == len(kept_names) and number < len(names) and _labels_rows(column):
+            if labels == len(names) and number < len(found.names) and _labels_rows(column):
                 labels += 1
                 notes.append(f"Left out column {number}, which has no name and labels the rows.")
             else:
                 notes.append(f"Column {number} has no name, so it is called {name!r}.")
-        kept_names.append(name)
-        kept_cells.append(column)
-    return Columns(kept_names, kept_cells, rows, delimiter, labels, notes)
+        names.append(name)
+        cells.append(column)
+    return replace(found, names=names, cells=cells, labels=labels, notes=notes)
 
 
 def _labels_rows(column: pa.Array) -> bool:
-    if pc.all(pc.match_substring_regex(column, r"^\d+([.,]0)?$")).as_py():
-        return True
-    return _is_unique(column) and not mask(pc.match_substring_regex(column, f"^{NUMBER}$")).all()
+    numbered = matches(column, r"\d+([.,]0)?").all()
+    return bool(numbered) or (_is_unique(column) and not matches(column, NUMBER).all())
 
 
 def _is_unique(column: pa.Array) -> bool:

@@ -1,12 +1,10 @@
 """Numbers as people write them, with either decimal mark and with grouped thousands."""
 
-from functools import cached_property
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pplbench.tables.grid import mask
+from pplbench.tables.grid import matches
 
 _GROUP_MARK = {".": ",", ",": "."}
 # Not NFKC, which would read 10² as 102.
@@ -25,47 +23,36 @@ def _pattern(decimal: str) -> str:
 
 
 NUMBER = f"(?:{_pattern('.')}|{_pattern(',')})"
-_EITHER_WAY = "[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+AMBIGUOUS = "[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # 1,234 has a value under each mark.
 # A number with a sign, currency or unit about it: (12), <0.5, $3, 40%, 7 kg. Not 2nd, 4wd or A1.
-_DRESSED = (
+_QUANTITY = (
     f"[(<>=~≈≤≥+-]*(?:[$€£¥₹]|[A-Z]{{3}} )? ?{NUMBER}"
     "(?:[^0-9A-Za-z][^0-9]{0,11}[23]?|[kcmµ]?[gmls]|[kKM]|h|min|lbs?)?"
 )
 
 
-class Numerals:
-    """The cells of one column, none of them missing, and how they can be read as numbers."""
+def to_ascii(cells: pa.Array) -> pa.Array:
+    """The cells with plain digits, signs and spaces, as the patterns expect them."""
+    others = pc.invert(pc.string_is_ascii(cells))
+    plain = [cell.translate(_TO_ASCII) for cell in cells.filter(others).to_pylist()]
+    return pc.replace_with_mask(cells, others, pa.array(plain, cells.type)) if plain else cells
 
-    def __init__(self, cells: pa.Array) -> None:
-        self._cells = cells
-        if not pc.all(is_ascii := pc.string_is_ascii(cells), min_count=0).as_py():
-            others = pc.invert(is_ascii)
-            plain = [cell.translate(_TO_ASCII) for cell in cells.filter(others).to_pylist()]
-            self._cells = pc.replace_with_mask(cells, others, pa.array(plain, cells.type))
 
-    def matching(self, pattern: str) -> np.ndarray:
-        return mask(pc.match_substring_regex(self._cells, f"^(?:{pattern})$"))
+def fits_by_mark(cells: pa.Array) -> dict[str, np.ndarray]:
+    """For each decimal mark, the cells that are numbers under it."""
+    return {decimal: matches(cells, _pattern(decimal)) for decimal in ".,"}
 
-    @cached_property
-    def fits(self) -> dict[str, np.ndarray]:
-        """For each decimal mark, the cells that are numbers under it."""
-        return {decimal: self.matching(_pattern(decimal)) for decimal in ".,"}
 
-    @cached_property
-    def marks(self) -> list[str]:
-        """The decimal marks under which every cell is a number."""
-        return [decimal for decimal, fits in self.fits.items() if fits.all()]
+def certain_mark(cells: pa.Array) -> str | None:
+    """The decimal mark under which every cell is a number, if there is just one."""
+    marks = [mark for mark, fits in fits_by_mark(to_ascii(cells)).items() if fits.all()]
+    return marks[0] if len(marks) == 1 else None
 
-    @cached_property
-    def either_way(self) -> np.ndarray:
-        """The cells, such as 1,234, whose value depends on the decimal mark."""
-        return self.matching(_EITHER_WAY)
 
-    def values(self, decimal: str) -> np.ndarray:
-        cells = self._cells
-        for mark in (_GROUP_MARK[decimal], " ", "'", "+"):
-            cells = pc.replace_substring(cells, mark, "")
-        return pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_numpy()
+def written_values(cells: pa.Array, decimal: str) -> np.ndarray:
+    for mark in (_GROUP_MARK[decimal], " ", "'", "+"):
+        cells = pc.replace_substring(cells, mark, "")
+    return pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_numpy()
 
 
 def plain_values(cells: pa.Array) -> np.ndarray | None:
@@ -80,7 +67,9 @@ def plain_values(cells: pa.Array) -> np.ndarray | None:
 
 def look_numeric(cells: pa.Array) -> bool:
     """Whether numbers make up half of the cells, or half of the distinct values."""
+    if plain_values(cells) is not None:
+        return True
     counts = cells.value_counts()
-    numeric = Numerals(counts.field("values")).matching(_DRESSED)
+    numeric = matches(to_ascii(counts.field("values")), _QUANTITY)
     share_of_cells = np.average(numeric, weights=counts.field("counts").to_numpy())
     return bool(max(numeric.mean(), share_of_cells) >= 0.5)

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pplbench.errors import InputError
 from pplbench.tables import limits
 from pplbench.tables.grid import Columns, trim
-from pplbench.tables.layout import chosen_rows
+from pplbench.tables.layout import kept_rows
 from pplbench.tables.wording import quote
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0")
@@ -25,7 +25,7 @@ def read_parquet(raw: bytes, options: Mapping[str, Any]) -> Columns:
         raise InputError(
             f"the Parquet data is damaged ({quote(str(error))}). Copy the file again."
         ) from None
-    rows, notes = chosen_rows(np.arange(len(table)), options)
+    rows, notes = kept_rows(np.arange(len(table)), options)
     if not len(rows):
         raise InputError("it has no rows of data. Export the table again.")
     names, cells = [], []

@@ -15,10 +15,10 @@ import pyarrow.compute as pc
 
 from pplbench.errors import InputError, suggest
 from pplbench.models.memory import require_room
+from pplbench.tables import numerals
 from pplbench.tables.files import read_columns
-from pplbench.tables.grid import Columns, mask
-from pplbench.tables.numerals import Numerals, look_numeric, plain_values
-from pplbench.tables.spelling import canonical, fold, tidy
+from pplbench.tables.grid import Columns, matches
+from pplbench.tables.spelling import canonical, fold, tidy, usual_spellings
 from pplbench.tables.wording import quote, row_list, setting
 
 # Not "None", which is more often a category.
@@ -46,7 +46,7 @@ def read_table(
     """
     path, options = Path(path), source or {}
     names = [name for name in columns if isinstance(name, str)]
-    with naming(path):
+    with errors_about(path):
         table = Table(path, read_columns(path, options, names), options)
     needed = options.get("drop_missing") or []
     if needed is True:
@@ -56,7 +56,7 @@ def read_table(
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def errors_about(path: Path) -> Iterator[None]:
     """Say which file an InputError is about."""
     try:
         yield
@@ -97,14 +97,14 @@ class Table:
 
     def error(self, column: str, index: int, problem: str) -> InputError:
         """An error about one cell. `problem` follows its value: "is negative. Correct it."."""
-        value = self._cells[self._index(column)][int(index)].as_py()
+        value = self._cell(column, index)
         place = f"{self.path}: row {self._rows[index]}, column {quote(self.find(column))}"
         return InputError(f"{place}: {quote(value) if value else 'the empty cell'} {problem}")
 
     def text(self, column: str, option: str | None = None) -> np.ndarray:
         """The column as an array of str. 1.0 comes out as 1, and 007 as itself."""
         values, codes = self.categories(column, option)
-        with naming(self.path):
+        with errors_about(self.path):
             size = 4 * max(map(len, values)) * (len(self) + len(values))
             require_room(size, f"the text of column {quote(column)}", "Shorten its longest cells.")
         return np.array(values)[codes]
@@ -116,61 +116,52 @@ class Table:
 
         `merge` stands in for the option `merge_spellings` where that is not set.
         """
-        cells = self._cells[self._index(column, option)]
+        cells = self._column(column, option)
         self._refuse_missing(column, self._missing(cells))
         encoded = cells.dictionary_encode()
         spelt = canonical(encoded.dictionary.to_pylist())
         values, codes = _regroup(spelt, encoded.indices.to_numpy())
         merge = self._options.get("merge_spellings", merge)
-        if merge is False or len(set(keys := [fold(value) for value in values])) == len(values):
+        usual = values if merge is False else usual_spellings(values, np.bincount(codes).tolist())
+        if usual == values:
             return values, codes
-
-        usual: dict[str, str] = {}
-        for code in np.lexsort((np.array(values), -np.bincount(codes))):
-            usual.setdefault(keys[code], values[code])
-        odd = next(code for code, key in enumerate(keys) if usual[key] != values[code])
-        other = quote(usual[keys[odd]])
+        odd = next(code for code, value in enumerate(values) if value != usual[code])
         if not merge:
             raise self.error(
                 column,
                 int((codes == odd).argmax()),
-                f"is spelt {other} elsewhere. Set {setting('merge_spellings', True)} if such "
-                "texts are one value, or false if they differ.",
+                f"is spelt {quote(usual[odd])} elsewhere. Set {setting('merge_spellings', True)} "
+                "if such texts are one value, or false if they differ.",
             )
         self._notes.append(
             f"Merged spellings in {quote(self.find(column))}, such as {quote(values[odd])} "
-            f"with {other}."
+            f"with {quote(usual[odd])}."
         )
-        return _regroup([usual[key] for key in keys], codes)
+        return _regroup(usual, codes)
 
     def numbers(
         self, column: str, option: str | None = None, allow_missing: bool = False
     ) -> np.ndarray:
         """The column as finite float64 values, with NaN for missing ones if those are allowed."""
-        cells = self._cells[self._index(column, option)]
+        cells = self._column(column, option)
         missing = self._missing(cells)
         if not allow_missing:
             self._refuse_missing(column, missing)
-        present = np.flatnonzero(~missing)
         values = np.full(len(self), np.nan)
-        values[present] = self._parse(
-            column, cells.take(present) if missing.any() else cells, present
-        )
+        values[~missing] = self._parse(column, cells.filter(~missing), np.flatnonzero(~missing))
         if (huge := np.isinf(values)).any():
             raise self.error(column, int(huge.argmax()), "is too large a number. Correct it.")
         return values
 
     def is_numeric(self, column: str, option: str | None = None) -> bool:
         """Whether the column is meant as numbers, even if some cells are faulty."""
-        cells = self._cells[self._index(column, option)]
-        cells = cells.filter(~self._missing(cells))
-        return plain_values(cells) is not None or look_numeric(cells)
+        return numerals.look_numeric(self._present(self._column(column, option)))
 
     def drop_missing(self, columns: Iterable[str]) -> None:
         """Leave out the rows that lack a value in any of these columns, with a note."""
         out = np.zeros(len(self), bool)
         for column in columns:
-            out |= self._missing(self._cells[self._index(column, "drop_missing")])
+            out |= self._missing(self._column(column, "drop_missing"))
             if out.all():
                 raise InputError(
                     f'{self.path}: "drop_missing" leaves no rows once it comes to the column '
@@ -184,15 +175,21 @@ class Table:
             self._rows = self._rows[~out]
             self._cells = [cells.filter(~out) for cells in self._cells]
 
+    def _column(self, column: str, option: str | None = None) -> pa.Array:
+        return self._cells[self._index(column, option)]
+
+    def _cell(self, column: str, index: int) -> str:
+        return self._column(column)[int(index)].as_py()
+
     def _index(self, column: str, option: str | None = None) -> int:
         alike = self._indexes.get(fold(column), [])
-        matches = [index for index in alike if self._names[index] == tidy(column)] or alike
-        if len(matches) == 1:
-            return matches[0]
+        named = [index for index in alike if self._names[index] == tidy(column)] or alike
+        if len(named) == 1:
+            return named[0]
         wanted = quote(column) + (f' (for "{option}")' if option else "")
-        if matches:
+        if named:
             raise InputError(
-                f"{self.path}: {len(matches)} columns are named {wanted}. Give each its own name, "
+                f"{self.path}: {len(named)} columns are named {wanted}. Give each its own name, "
                 'or set "header_row" if another row is the header.'
             )
         hint = self._header_hint(column) or suggest(column, self.columns)
@@ -207,7 +204,10 @@ class Table:
         return ""
 
     def _missing(self, cells: pa.Array) -> np.ndarray:
-        return mask(pc.is_in(cells, pa.array(self._markers, cells.type)))
+        return np.asarray(pc.is_in(cells, pa.array(self._markers, cells.type)))
+
+    def _present(self, cells: pa.Array) -> pa.Array:
+        return cells.filter(~self._missing(cells))
 
     def _refuse_missing(self, column: str, missing: np.ndarray) -> None:
         if not missing.any():
@@ -217,32 +217,30 @@ class Table:
         remedy = f"Fill it in, or leave out such rows with {setting('drop_missing', True)}."
         if total == len(self):
             remedy = "The column has no values: fill it in, or do without it."
-        if self._cells[self._index(column)][first].as_py():
+        if self._cell(column, first):
             remedy += ' If it is a real value, set "missing_values": [].'
         raise self.error(column, first, f"{problem}. {remedy}")
 
     def _parse(self, column: str, cells: pa.Array, indexes: np.ndarray) -> np.ndarray:
         """The values of `cells`, which stand at `indexes` of the column."""
         chosen = self._options.get("decimal")
-        plain = plain_values(cells)
+        plain = numerals.plain_values(cells)
         # In a workbook or Parquet file, a point is the stored number's own.
-        if plain is not None and (self._delimiter is None or chosen == "."):
-            return plain
-        if plain is not None and not chosen and Numerals(cells[:1000]).marks == ["."]:
+        stored = self._delimiter is None
+        if plain is not None and (stored or (chosen or numerals.certain_mark(cells[:1000])) == "."):
             return plain
 
-        numerals = Numerals(cells)
-        fits = dict(numerals.fits)
-        if self._delimiter is None:
-            fits[","] = fits[","] & ~numerals.matching(r"[^,]*\.[^,]*")
+        cells = numerals.to_ascii(cells)
+        fits = numerals.fits_by_mark(cells)
+        if stored:
+            fits[","] &= ~matches(cells, r"[^,]*\.[^,]*")
         marks = [mark for mark in chosen or ".," if fits[mark].all()]
         if not marks:
             raise self._not_a_number(column, fits, indexes)
-        if len(marks) > 1 and numerals.either_way.any():
-            index = indexes[numerals.either_way.argmax()]
-            uniform = bool(numerals.either_way.all())
-            return numerals.values(self._infer_mark(column, index, uniform))
-        return numerals.values(marks[0])
+        mark = marks[0]
+        if len(marks) > 1 and (ambiguous := matches(cells, numerals.AMBIGUOUS)).any():
+            mark = self._infer_mark(column, indexes[ambiguous.argmax()], bool(ambiguous.all()))
+        return numerals.written_values(cells, mark)
 
     def _not_a_number(
         self, column: str, fits: dict[str, np.ndarray], indexes: np.ndarray
@@ -266,7 +264,7 @@ class Table:
 
     def _infer_mark(self, column: str, index: int, uniform: bool) -> str:
         """The decimal mark of a column that reads both ways, as its cell at `index` does."""
-        value = self._cells[self._index(column)][int(index)].as_py()
+        value = self._cell(column, index)
         shown = self._marks_shown
         if len(shown) == 1:
             (mark,) = shown
@@ -290,12 +288,9 @@ class Table:
     @cached_property
     def _marks_shown(self) -> set[str]:
         """The decimal marks that some column of a text file leaves no doubt about."""
-        shown = set()
-        for cells in self._cells if self._delimiter else []:
-            marks = Numerals(cells.filter(~self._missing(cells))).marks
-            if len(marks) == 1:
-                shown.add(marks[0])
-        return shown
+        columns = self._cells if self._delimiter else []
+        marks = (numerals.certain_mark(self._present(cells)) for cells in columns)
+        return {mark for mark in marks if mark}
 
 
 def _regroup(values: list[str], codes: np.ndarray) -> tuple[list[str], np.ndarray]:

@@ -18,6 +18,17 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
+def usual_spellings(texts: list[str], counts: list[int]) -> list[str]:
+    """For each text, the most frequent of those that fold alike; at a tie, the first in order."""
+    keys = [fold(text) for text in texts]
+    if len(set(keys)) == len(keys):
+        return texts
+    usual: dict[str, str] = {}
+    for code in sorted(range(len(texts)), key=lambda code: (-counts[code], texts[code])):
+        usual.setdefault(keys[code], texts[code])
+    return [usual[key] for key in keys]
+
+
 def canonical(texts: list[str]) -> list[str]:
     """Each text in the form that it has whichever program saved the file."""
     # Beside a bare 1, the id 1.000 is a thousand.

@@ -15,11 +15,10 @@ def setting(option: str, value: object) -> str:
     return f'"{option}": {json.dumps(value, ensure_ascii=False)} in model.data'
 
 
-def listing(items: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
+def listing(items: Sequence[str] | np.ndarray) -> str:
+    more = f" and {len(items) - 5:,} more" if len(items) > 5 else ""
+    return ", ".join(map(str, items[:5])) + more
 
 
 def row_list(rows: np.ndarray) -> str:
-    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
-    return f"row{'s' if len(rows) > 1 else ''} {', '.join(map(str, rows[:5]))}{more}"
+    return f"{'rows' if len(rows) > 1 else 'row'} {listing(rows)}"

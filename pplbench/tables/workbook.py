@@ -11,7 +11,7 @@ import openpyxl
 
 from pplbench.errors import InputError, suggest
 from pplbench.tables import limits
-from pplbench.tables.grid import Grid, gather
+from pplbench.tables.grid import Grid, pack_rows
 from pplbench.tables.wording import listing, quote, setting
 
 _SHEET_ROWS = 1_048_576
@@ -32,7 +32,7 @@ def read_workbook(raw: bytes, name: str | None) -> Grid:
                 io.BytesIO(raw), read_only=True, data_only=True, keep_links=False
             )
             sheet = _named(book.worksheets, name) if name else _only_table(book.worksheets)
-            grid = Grid(gather(_rows(sheet)))
+            grid = Grid(pack_rows(_rows(sheet)))
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise.
