@@ -76,6 +76,7 @@ def test_the_message_names_the_option_that_resolves_it(design, text, place, opti
         (b"PAR1\x15 and then nothing", {}, "Parquet data is damaged"),
         (b"PK\3\4 and then nothing", {}, "workbook is damaged"),
         (b"\xd0\xcf\x11\xe0", {}, r"\.xls"),
+        (b"\xef\xbb\xbfx,y\nab,1\ncaf\xe9,0\n", {}, "row 3 is not utf-8"),
         (bytes(range(1, 128)), {}, "not text"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
