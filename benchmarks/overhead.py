@@ -51,7 +51,7 @@ def compare(ppl: str) -> bool:
     numbers = [entry.num_warmup, entry.num_draws, *(entry.trial_seed(0, n) for n in range(TRIALS))]
     ours, bare = [], []
     with tempfile.TemporaryDirectory() as folder:
-        np.savez(data := Path(folder, "data.npz"), **plan.workload(case).inputs)
+        np.savez(data := Path(folder, "data.npz"), **plan.data(case).inputs)
         script = Path(__file__).with_name("bare") / f"{ppl}.py"
         command = [sys.executable, "-P", str(script), str(data), *map(str, numbers)]
         for number in range(ROUNDS):

@@ -43,12 +43,14 @@ def from_row(row: Row) -> Result:
     try:
         if missing := _IN_EVERY_ROW - row.keys():
             raise KeyError(min(missing))
-        ranks = {
+        read = {
             "standing": _standing(row["standing"] | {"rank": row["rank"]}),
             "why_unranked": row["standing"]["reason"],
             "overall": _standing(row["overall"]),
         }
-        return from_json(row | ranks, Result)
+        cached = row["compile_cached"]  # It is a plugin's word, which may be any truth value.
+        read["compile_cached"] = None if cached is None else bool(cached)
+        return from_json(row | read, Result)
     except (AttributeError, KeyError, TypeError, msgspec.ValidationError) as error:
         raise ValueError(repr(error)) from None
 

@@ -16,12 +16,14 @@ from pplbench.report.study import SavedFit, Study, best_first, succeeded
 from pplbench.report.tables.columns import FURTHER_CHECKS, model_metrics
 from pplbench.report.tables.provenance import failures, provenance
 from pplbench.report.tables.results import leaderboard, over_repeats, ranks_table, tabulated
+from pplbench.stats.diagnostics import ESS_NEEDED, RHAT_LIMIT
 
 _NOTES = {
     "Scaling": "With repeats, the median and the range. A hollow marker is a fit with no rank.",
     "Prediction": "PLL is the log of the test data's mean likelihood over a trial's draws so far. "
     "Curves show the mean and range over trials. Warm-up is dotted, and ends at a hollow marker.",
-    "Convergence": "Worst parameters first. R-hat should be under 1.01, and ESS over 400.",
+    "Convergence": f"Worst parameters first. R-hat should be under {RHAT_LIMIT}, and ESS over "
+    f"{ESS_NEEDED}.",
     "Chains": "An entry's worst parameters. Good chains overlap, and their ranks look alike.",
     "Posteriors": "The marker is the mean, the bar ± 1 sd, and the whisker the central 90%. Where "
     "they are known, the grey strip is the reference's mean ± 1 sd, and Z₁ is the value that made "

@@ -63,7 +63,7 @@ class Trial:
     work: Any
     gradients: int | None
     divergences: int | None
-    extras: Mapping[str, Any]
+    extras: Any
     seed: int
     compile_s: float
     compile_cached: Any

@@ -102,7 +102,7 @@ class Run:
     ) -> list[dict[str, Any]]:
         """What the method kept with each trial."""
         fit, trials = self._finished(label, case, repeat)
-        return [dict(trial.extras) for trial in fit.trials(trials)]
+        return [trial.extras for trial in fit.trials(trials)]
 
     def log(self, label: str, case: Case = None, repeat: int | None = None) -> str:
         """What the fit's worker printed."""

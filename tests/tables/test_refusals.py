@@ -14,7 +14,7 @@ import pytest
 
 import pplbench
 from pplbench import InputError
-from pplbench.models import room
+from pplbench.models import memory
 from pplbench.tables import limits
 
 # The file, the place and cause in the message, the option that it names, and `x` with that option.
@@ -186,7 +186,7 @@ def test_too_many_columns(design):
 
 
 def test_one_hot_coding_that_cannot_fit_in_memory(design, monkeypatch):
-    monkeypatch.setattr(room, "_memory", lambda: 10**8)
+    monkeypatch.setattr(memory, "_memory", lambda: 10**8)
     rows = "".join(f"id{i},{i % 2}\n" for i in range(5000))
     with pytest.raises(InputError, match=r"5,000 rows by 4,999 features needs about 0\.6 GB"):
         design(f"x,y\n{rows}", categorical=["x"])

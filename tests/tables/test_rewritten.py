@@ -304,3 +304,21 @@ def test_very_long_cells(folder, delimiter, piece, times):
     (folder / "long").write_bytes(write(rows, Style(delimiter)))
     table = pplbench.read_table(folder / "long")
     assert (table.text("text").tolist(), table.numbers("y").tolist()) == (cells, [0.5] * 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "padding"),
+    [
+        ("名前,値\n" + "山田,1\n" * 50, "utf-16-le", b""),
+        ("name,値\n" + "山田,1\n" * 50, "utf-16-be", b""),
+        ("name,値\n" + "Ann,1\n" * 50, "utf-16-le", b""),
+        ("name,é\n" + "café,1\n" * 50, "cp1252", b"\0" * 40),
+        ("name,é\n" + "café,1\n" * 2, "cp1252", b"\x1a"),
+    ],
+)
+def test_text_that_looks_binary(folder, text, encoding, padding):
+    (file := folder / "odd.csv").write_bytes(text.encode(encoding) + padding)
+    header, *rows = (line.split(",") for line in text.splitlines())
+    table = pplbench.read_table(file, {}, header)
+    assert table.text(header[0]).tolist() == [row[0] for row in rows]
+    assert table.numbers(header[1]).tolist() == [1] * len(rows)
