@@ -17,10 +17,13 @@ if TYPE_CHECKING:
     from pplbench.records.models import Findings, Moments, Problem, Variable
     from pplbench.records.plugins import (
         PPL,
+        Backend,
+        Language,
         Located,
         Method,
         ModelInfo,
         Program,
+        Sampler,
         Tool,
         Translation,
         Unsupported,
@@ -42,7 +45,8 @@ _HOMES = {
     "records.figures": ["Figure", "HeatMap", "Images", "Line", "Points"],
     "records.models": ["Findings", "Moments", "Problem", "Variable"],
     "records.plugins": [
-        "PPL", "Located", "Method", "ModelInfo", "Program", "Tool", "Translation", "Unsupported",
+        "PPL", "Backend", "Language", "Located", "Method", "ModelInfo", "Program", "Sampler",
+        "Tool", "Translation", "Unsupported",
     ],
     "registry.hooks": ["hookimpl"],
     "scoring.predictive": ["score"],
@@ -55,11 +59,11 @@ _HOMES = {
 }  # fmt: skip
 
 __all__ = [
-    "PPL", "Design", "Figure", "Findings", "HeatMap", "Images", "InputError", "Line", "Located",
-    "Method", "Model", "ModelInfo", "Moments", "Points", "Problem", "Program", "Run", "Score",
-    "Table", "Tool", "Translation", "Unsupported", "Variable", "design_schema", "get_model",
-    "hookimpl", "load", "read_design", "read_table", "require_room", "run", "score",
-    "table_schema",
+    "PPL", "Backend", "Design", "Figure", "Findings", "HeatMap", "Images", "InputError", "Language",
+    "Line", "Located", "Method", "Model", "ModelInfo", "Moments", "Points", "Problem", "Program",
+    "Run", "Sampler", "Score", "Table", "Tool", "Translation", "Unsupported", "Variable",
+    "design_schema", "get_model", "hookimpl", "load", "read_design", "read_table", "require_room",
+    "run", "score", "table_schema",
 ]  # fmt: skip
 
 

@@ -4,14 +4,23 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pplbench.errors import InputError, suggest
 from pplbench.plan.seeds import derive
-from pplbench.records.plugins import PPL, Kind, Method, Program, Translation, Unsupported
+from pplbench.records.plugins import (
+    PPL,
+    Backend,
+    Kind,
+    Method,
+    Program,
+    Sampler,
+    Translation,
+    Unsupported,
+)
 from pplbench.records.request import Resources
 from pplbench.registry.catalogue import Catalogue
 from pplbench.registry.code import module_of, origin_of
@@ -97,10 +106,21 @@ def _entry(
     inference = item["inference"]
     written = inference["class"]
     meaning = Translation(written, inference["infer_args"])
-    if own_sampler := ":" in written:
-        method = _own_sampler(item, place, ppl, catalogue, folder)
-        candidates = [replace(method, kind=inference.get("kind", "chains"))]
-        short_name = method.name
+    named = written in catalogue.sampler_names and ppl.target is not None
+    if own_sampler := ":" in written or (named and all(m.name != written for m in ppl.methods)):
+        if named and "kind" in inference:
+            raise InputError(
+                f"{place}.inference.kind: this is for your own sampler alone. Remove it."
+            )
+        sampler = (
+            catalogue.sampler(written)
+            if named
+            else _own_sampler(item, place, ppl, catalogue, folder)
+        )
+        candidates = _candidates(
+            on_targets(sampler, ppl), sampler.name, inference.get("backend"), place, ppl
+        )
+        short_name = sampler.name
     elif "kind" in inference:
         raise InputError(f"{place}.inference.kind: this is for your own sampler alone. Remove it.")
     else:
@@ -110,7 +130,7 @@ def _entry(
                 meaning = ppl.translate(short_name, inference["infer_args"])
             except InputError as error:
                 raise InputError(f"{place}.inference: {error}") from None
-        candidates = _candidates(ppl, meaning.method, inference.get("backend"), place)
+        candidates = _candidates(ppl.methods, meaning.method, inference.get("backend"), place, ppl)
     if not written.startswith(_ORIGINAL_PREFIX):  # PPL Bench 0.0.3 let unread keys pass.
         _require_read(ppl, inference["compile_args"], place)
     kind = candidates[0].kind
@@ -137,8 +157,25 @@ def _entry(
     )
 
 
-def _candidates(ppl: PPL, name: str, backend: str | None, place: str) -> list[Method]:
-    named = [method for method in ppl.methods if method.name == name]
+def on_targets(sampler: Sampler, ppl: PPL) -> list[Method]:
+    return [
+        Method(
+            sampler.name,
+            sampler.code,
+            sampler.kind,
+            [*sampler.packages, *backend.packages],
+            backend.tools,
+            backend.name or None,
+            sampler.infer_args,
+        )
+        for backend in ppl.target_backends or [Backend("")]
+    ]
+
+
+def _candidates(
+    methods: Sequence[Method], name: str, backend: str | None, place: str, ppl: PPL
+) -> list[Method]:
+    named = [method for method in methods if method.name == name]
     if not named:
         hint = suggest(name, {method.name for method in ppl.methods})
         raise InputError(f"{place}.inference.class: {ppl.name} has no method {name!r}. {hint}")
@@ -161,12 +198,13 @@ def _require_read(ppl: PPL, compile_args: Mapping[str, Any], place: str) -> None
 
 def _own_sampler(
     item: Mapping[str, Any], place: str, ppl: PPL, catalogue: Catalogue, folder: Path
-) -> Method:
+) -> Sampler:
     place += ".inference.class"
     if ppl.target is None:
         able = ", ".join(other.name for other in catalogue.ppls if other.target)
         raise InputError(f"{place}: {ppl.name} offers no target to a sampler. Use one of: {able}.")
     where, _, function = item["inference"]["class"].rpartition(":")
+    kind = item["inference"].get("kind", "chains")
     if not function.isidentifier():
         raise InputError(f"{place}: {function!r} is no function name. Write file.py:function.")
     if not where.endswith(".py") and (folder / f"{where}.py").is_file():
@@ -179,10 +217,10 @@ def _own_sampler(
         if problem := catalogue.code.lacks(code):
             raise InputError(f"{place}: {problem}")
     elif {"python", "requirements"} & item.keys():
-        return Method(function, code, packages=[where.partition(".")[0]])
+        return Sampler(function, code, kind, packages=[where.partition(".")[0]])
     elif not origin_of(where.partition(".")[0]):
         raise InputError(f"{place}: no module {where!r}. Install it, or write file.py:function.")
-    return Method(function, code)
+    return Sampler(function, code, kind)
 
 
 def _num_warmup(

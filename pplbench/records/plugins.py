@@ -27,6 +27,9 @@ class ModelInfo:
     example: Mapping[str, Any] = field(default_factory=dict)
     """Arguments of a small, well-conditioned case, for starter specs and checks."""
     aliases: Sequence[str] = ()
+    defined_by: str | None = None
+    """If the model is nothing but a program: the PPL of that program, or `*` for the program of a
+    spec's first entry. Its variables, density and likelihood then come from the programs."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,44 @@ class Method:
 
 
 @dataclass(frozen=True)
+class Sampler:
+    """A method that needs only a target. It runs on every PPL that offers one.
+
+    A PPL's own method of the same name comes first.
+    """
+
+    name: str
+    code: str
+    """A function like a user's own sampler."""
+    kind: Kind = "chains"
+    packages: Sequence[str] = ()
+    infer_args: Mapping[str, Schema] | None = None
+
+
+@dataclass(frozen=True)
+class Backend:
+    """One way for a PPL to give its target."""
+
+    name: str
+    packages: Sequence[str] = ()
+    tools: Sequence[Tool] = ()
+
+
+@dataclass(frozen=True)
+class Language:
+    """How a PPL takes the files that its users already have."""
+
+    suffixes: Sequence[str]
+    """Of such files. `.py` asks for `file.py:name`."""
+    read: str
+    """A function `(written) -> program`, from the file's `Path` or the named Python object."""
+    inspection: str
+    """A subclass of `pplbench.worker.Inspection`."""
+    discrete_method: str | None = None
+    """The default method for a program with discrete parameters, if it is not the PPL's first."""
+
+
+@dataclass(frozen=True)
 class Translation:
     """What one of PPL Bench 0.0.3's inference classes means here."""
 
@@ -99,6 +140,10 @@ class PPL:
     Raises `InputError` for one that it does not know."""
     compile_args: Sequence[str] | None = None
     """The keys of `inference.compile_args` that it reads. None lets any through."""
+    target_backends: Sequence[Backend] = ()
+    """If there are several ways to its target: these, in order of preference."""
+    language: Language | None = None
+    """Lets an entry name a `program` of its own."""
 
 
 @dataclass(frozen=True)

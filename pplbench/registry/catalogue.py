@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pplbench.errors import InputError, suggest
-from pplbench.records.plugins import PPL, ModelInfo, Program, Tool, Unsupported
+from pplbench.records.plugins import PPL, ModelInfo, Program, Sampler, Tool, Unsupported
 from pplbench.registry.code import CodeIndex
 
 _Named = TypeVar("_Named", ModelInfo, PPL)
@@ -52,6 +52,17 @@ class Catalogue:
         methods = [method for ppl in self.ppls for method in ppl.methods]
         return {tool.name: tool for method in methods for tool in method.tools}
 
+    @property
+    def sampler_names(self) -> list[str]:
+        return list(dict.fromkeys(r.name for _, r in self.records if isinstance(r, Sampler)))
+
+    def sampler(self, name: str) -> Sampler:
+        """One of `sampler_names`. A spec's own files win over installed plugins."""
+        claims = [(o, r) for o, r in self.records if isinstance(r, Sampler) and r.name == name]
+        return _only(
+            [claim for claim in claims if claim[0].local] or claims, f"the sampler {name!r}"
+        )
+
     def model(self, name: str, place: str = "model.class") -> ModelInfo:
         return self._named(ModelInfo, "model", name, place)
 
@@ -75,6 +86,7 @@ class Catalogue:
         """A message for each name that two plugins claim."""
         lookups = [(self.model, (model.name,)) for model in self.models]
         lookups += [(self.ppl, (ppl.name,)) for ppl in self.ppls]  # type: ignore[misc]
+        lookups += [(self.sampler, (name,)) for name in self.sampler_names]  # type: ignore[misc]
         for _, record in self.records:
             if isinstance(record, Program):
                 pair = (record.model, record.ppl)

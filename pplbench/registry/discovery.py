@@ -10,7 +10,7 @@ from typing import Any
 import pluggy
 
 from pplbench.errors import InputError, suggest
-from pplbench.records.plugins import PPL, ModelInfo, Program, Unsupported
+from pplbench.records.plugins import PPL, ModelInfo, Program, Sampler, Unsupported
 from pplbench.registry import hooks
 from pplbench.registry.catalogue import Broken, Catalogue, Owner
 from pplbench.registry.code import CodeIndex
@@ -19,6 +19,7 @@ _HOOKS: dict[str, tuple[type, ...]] = {
     "pplbench_models": (ModelInfo,),
     "pplbench_ppls": (PPL,),
     "pplbench_programs": (Program, Unsupported),
+    "pplbench_samplers": (Sampler,),
 }
 
 
@@ -93,9 +94,10 @@ def _qualified(record: Any, index: CodeIndex, folder: Path) -> Any:
     """The record with each `file.py:attribute` in it turned into a module name."""
     changes: dict[str, Any] = {
         field: index.qualify(code, folder)
-        for field in ("code", "configure", "density", "target")
+        for field in ("code", "configure", "density", "target", "read", "inspection")
         if (code := getattr(record, field, None))
     }
     if isinstance(record, PPL):
         changes["methods"] = [_qualified(method, index, folder) for method in record.methods]
+        changes["language"] = record.language and _qualified(record.language, index, folder)
     return replace(record, **changes)

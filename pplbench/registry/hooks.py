@@ -1,10 +1,10 @@
-"""The three hooks through which every plugin, bundled or not, joins pplbench."""
+"""The hooks through which every plugin, bundled or not, joins pplbench."""
 
 from collections.abc import Iterable
 
 import pluggy
 
-from pplbench.records.plugins import PPL, ModelInfo, Program, Unsupported
+from pplbench.records.plugins import PPL, ModelInfo, Program, Sampler, Unsupported
 
 API_VERSION = 1
 """A plugin module states the version that it was written for as `PPLBENCH_API`."""
@@ -28,4 +28,10 @@ def pplbench_ppls() -> Iterable[PPL]:
 @_hookspec
 def pplbench_programs() -> Iterable[Program | Unsupported]:
     """Programs for any pairs of a model and a PPL."""
+    raise NotImplementedError
+
+
+@_hookspec
+def pplbench_samplers() -> Iterable[Sampler]:
+    """Methods that need only a target."""
     raise NotImplementedError

@@ -1,6 +1,7 @@
 """What methods and programs may import: the standard library and NumPy are all it needs."""
 
 from pplbench.worker.api import (
+    CGradient,
     Clock,
     Data,
     Draws,
@@ -10,7 +11,9 @@ from pplbench.worker.api import (
     Unconstrained,
     Values,
 )
+from pplbench.worker.inspection import BadProgram, Declared, Inspection, call_with_data
 
 __all__ = [
-    "Clock", "Data", "Draws", "Inference", "Settings", "Unavailable", "Unconstrained", "Values",
+    "BadProgram", "CGradient", "Clock", "Data", "Declared", "Draws", "Inference", "Inspection",
+    "Settings", "Unavailable", "Unconstrained", "Values", "call_with_data",
 ]  # fmt: skip

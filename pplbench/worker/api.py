@@ -139,6 +139,8 @@ class Unconstrained(ABC):
     dim: int
     native: Any
     """The PPL's own differentiable log density, as a function of one flat vector."""
+    cached: bool | None = None
+    """Whether a cache served the compilation. None if that is unknown."""
 
     @abstractmethod
     def __init__(self, program: Any, data: Data, settings: Settings) -> None:
@@ -161,3 +163,24 @@ class Unconstrained(ABC):
     @abstractmethod
     def unconstrain(self, parameters: Values, point: np.ndarray) -> np.ndarray:
         """A copy of `point` in which the given parameters are set to these constrained values."""
+
+    def reseed(self, seed: int) -> None:  # noqa: B027
+        """A trial starts. Whatever `constrain` generates at random must depend on `seed` alone."""
+
+    def c_gradient(self) -> "CGradient | None":
+        """The way for native samplers to avoid Python, if there is one. It holds until `bind`."""
+        return None
+
+
+@dataclass(frozen=True)
+class CGradient:
+    """The addresses of a C function, and of its last argument:
+
+        int function(size_t dim, const double *x, double *gradient, double *value, void *context)
+
+    It returns 0, with a value of -inf where the program rejects the point. Any thread may call
+    it, one at a time.
+    """
+
+    function: int
+    context: int
