@@ -5,7 +5,7 @@ import numpyro.distributions as dist
 import pymc as pm
 
 
-def build(J, y, sigma):  # noqa: N803
+def build(J, y, sigma):
     with pm.Model() as schools:
         mu = pm.Normal("mu", 0, 5)
         tau = pm.HalfNormal("tau", 5)
@@ -15,7 +15,7 @@ def build(J, y, sigma):  # noqa: N803
     return schools
 
 
-def model(J, sigma, y=None):  # noqa: N803
+def model(J, sigma, y=None):
     mu = numpyro.sample("mu", dist.Normal(0, 5))
     tau = numpyro.sample("tau", dist.HalfNormal(5))
     with numpyro.plate("school", J):
