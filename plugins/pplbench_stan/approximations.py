@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pplbench.worker import Draws
-from pplbench_stan.cmdstan import CmdStanMethod, columns
+from pplbench_stan.cmdstan import CmdStanMethod
 
 
 class MeanField(CmdStanMethod):
@@ -21,7 +21,7 @@ class MeanField(CmdStanMethod):
         )
 
     def read(self, fit: Any, seed: int) -> Draws:
-        return _draws(columns(fit, fit.variational_sample), ("log_p__", "log_g__"))
+        return _draws(self.columns(fit, fit.variational_sample), ("log_p__", "log_g__"))
 
 
 class FullRank(MeanField):
@@ -41,7 +41,7 @@ class Pathfinder(CmdStanMethod):
         # Stan writes them path by path, so the first n draws would not be a fair sample.
         rows = np.random.default_rng(seed).permutation(fit.draws())[: self.settings.num_draws]
         # Resampled draws no longer come from q, so their ratios would not describe it.
-        return _draws(columns(fit, rows), None if self._resamples else ("lp__", "lp_approx__"))
+        return _draws(self.columns(fit, rows), None if self._resamples else ("lp__", "lp_approx__"))
 
     @property
     def _resamples(self) -> bool:
@@ -63,7 +63,7 @@ class Laplace(CmdStanMethod):
         )
 
     def read(self, fit: Any, seed: int) -> Draws:
-        return _draws(columns(fit, fit.draws()), ("log_p__", "log_q__"))
+        return _draws(self.columns(fit, fit.draws()), ("log_p__", "log_q__"))
 
 
 def _draws(table: dict[str, np.ndarray], log_p_and_q: tuple[str, str] | None) -> Draws:

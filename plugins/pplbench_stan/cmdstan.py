@@ -1,12 +1,10 @@
 """NUTS through CmdStanPy, and what the other CmdStan methods share with it."""
 
 import json
-import re
 import shutil
 import subprocess
-import tempfile
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +13,10 @@ import numpy as np
 
 from pplbench.worker import Clock, Data, Draws, Inference, Settings, Values
 from pplbench_stan.cache import compile_flags, compiled
-from pplbench_stan.locate import cmdstan_version
+from pplbench_stan.layout import with_empty
 from pplbench_stan.nuts import chain
 from pplbench_stan.program import plain, stan_code, stan_data, starts
+from pplbench_stan.toolchain import build_folder, cmdstan_identity, cmdstan_make
 
 _DIGITS = 17  # Enough to read every float64 back exactly. CmdStan's default is 8.
 _CMDSTANPY_NAMES = {
@@ -79,6 +78,13 @@ class CmdStanMethod(Inference):
     @abstractmethod
     def read(self, fit: Any, seed: int) -> Draws: ...
 
+    def columns(self, fit: Any, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Variables and method statistics, in their own shapes, from rows of CmdStan's output."""
+        table: dict[str, np.ndarray] = {}
+        for name, variable in {**fit.metadata.method_vars, **fit.metadata.stan_vars}.items():
+            table.update(_real_arrays(name, variable.extract_reshape(rows, object=False)))
+        return with_empty(table, self.settings.shapes, len(rows))
+
     def _inits(self, seed: int, radius: float | None, count: int) -> Any:
         points = starts(self.program, self.data, seed, count)
         if not points[0]:
@@ -112,14 +118,19 @@ class NUTS(CmdStanMethod):
 
     def read(self, fit: Any, seed: int) -> Draws:
         warmup = self.settings.num_warmup
-        iterations = columns(fit, fit.draws(inc_warmup=warmup > 0)[:, 0])
+        iterations = self.columns(fit, fit.draws(inc_warmup=warmup > 0)[:, 0])
         return chain(iterations, warmup, _console(self.output))
 
 
-def columns(fit: Any, rows: np.ndarray) -> dict[str, np.ndarray]:
-    """Variables and method statistics, in their own shapes, from rows of CmdStan's output."""
-    layout = {**fit.metadata.method_vars, **fit.metadata.stan_vars}
-    return {name: variable.extract_reshape(rows) for name, variable in layout.items()}
+def _real_arrays(name: str, array: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Tuples and complex numbers, as `layout` has them."""
+    if array.dtype.names:
+        for slot in array.dtype.names:
+            yield from _real_arrays(f"{name}.{slot}", array[slot])
+    elif array.dtype.kind == "c":
+        yield name, np.stack([array.real, array.imag], axis=-1)
+    else:
+        yield name, array
 
 
 def log_density(program: Any, data: Data, settings: Settings) -> Callable[[Values], float]:
@@ -157,8 +168,7 @@ def _model(code: str, settings: Settings) -> tuple[Any, bool]:
     home = settings.tools["cmdstan"]
     cmdstanpy.set_cmdstan_path(str(home))
     flags = compile_flags(settings, ["extra_compile_args", "stanc_options"])
-    local = home / "make" / "local"
-    identity = [code, flags, cmdstan_version(home), str(home), local.exists() and local.read_text()]
+    identity = [code, flags, *cmdstan_identity(home)]
     executable, cached = compiled(
         settings.cache / "cmdstan", identity, lambda target: _build(code, flags, home, target)
     )
@@ -166,12 +176,11 @@ def _model(code: str, settings: Settings) -> tuple[Any, bool]:
 
 
 def _build(code: str, flags: dict[str, list[str]], home: Path, target: Path) -> None:
-    make_variables = _conda_toolchain(home)
+    make, make_variables = cmdstan_make(home)
+    cmdstanpy.set_make_env(make)
     if flags["extra_compile_args"]:
         make_variables["CXXFLAGS_PROGRAM"] = " ".join(flags["extra_compile_args"])
-    # make splits names at spaces, and gives a meaning to most punctuation.
-    usable = re.fullmatch(r"[\w/.+-]+", tempfile.gettempdir(), re.ASCII)
-    with tempfile.TemporaryDirectory(dir=None if usable else "/tmp") as folder:
+    with build_folder() as folder:
         source = Path(folder, "model.stan")
         source.write_text(code, encoding="utf-8")
         executable = cmdstanpy.compile_stan_file(
@@ -180,14 +189,3 @@ def _build(code: str, flags: dict[str, list[str]], home: Path, target: Path) -> 
             cpp_options=make_variables,
         )
         shutil.copy(executable, target)
-
-
-def _conda_toolchain(home: Path) -> dict[str, str]:
-    """conda-forge's CmdStan links only with its own environment's compiler."""
-    programs = home.parent
-    if not (programs.parent / "conda-meta").is_dir():
-        return {}
-    if (programs / "make").exists():
-        cmdstanpy.set_make_env(str(programs / "make"))
-    compilers = [*programs.glob("*-conda-*-c++"), *programs.glob("*-apple-*-clang++")]
-    return {"CXX": str(compilers[0])} if compilers else {}

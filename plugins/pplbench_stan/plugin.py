@@ -1,9 +1,9 @@
-"""Registers Stan: NUTS through PyStan or CmdStan, and CmdStan's approximations."""
+"""Registers Stan: NUTS, CmdStan's approximations, a target, and users' own files."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pplbench import PPL, Method, Tool, hookimpl
+from pplbench import PPL, Backend, Language, Method, Tool, hookimpl
 from pplbench_stan.original import translate
 
 PPLBENCH_API = 1
@@ -37,6 +37,11 @@ _PYSTAN_NUTS: dict[str, Any] = _NUTS | {
     "adapt_t0": _POSITIVE,
 }
 _CMDSTAN_NUTS = _NUTS | {"metric": {"enum": ["diag_e", "dense_e", "unit_e"]}}
+_STANLI_NUTS = {
+    name: schema
+    for name, schema in _CMDSTAN_NUTS.items()
+    if name not in ("adapt_init_buffer", "adapt_window", "adapt_term_buffer")
+}
 _ADVI = _START | {
     "iter": _COUNT | {"description": "The most gradient steps to take."},
     "grad_samples": _COUNT,
@@ -74,6 +79,13 @@ def pplbench_ppls() -> list[PPL]:
             infer_args=_PYSTAN_NUTS,
         ),
         _cmdstan("nuts", "cmdstan:NUTS", _CMDSTAN_NUTS, "chains"),
+        Method(
+            "nuts",
+            f"{__package__}.stanli:NUTS",
+            packages=["stanli"],
+            backend="stanli",
+            infer_args=_STANLI_NUTS,
+        ),
         _cmdstan("meanfield", "approximations:MeanField", _ADVI),
         _cmdstan("fullrank", "approximations:FullRank", _ADVI),
         _cmdstan("pathfinder", "approximations:Pathfinder", _PATHFINDER),
@@ -85,7 +97,17 @@ def pplbench_ppls() -> list[PPL]:
             methods,
             configure=f"{__package__}.configure:configure",
             density=f"{__package__}.density:density",
+            target=f"{__package__}.target:Target",
             translate=translate,
+            # Those of `nuts`, so that by default a sampler is compared with it on the same Stan.
+            target_backends=[
+                Backend("pystan", ["pystan", "httpstan"]),
+                Backend("cmdstan", ["cmdstanpy"], [_CMDSTAN]),
+                Backend("stanli", ["stanli", "numba"]),
+            ],
+            language=Language(
+                [".stan"], f"{__package__}.program:read", f"{__package__}.inspection:StanInspection"
+            ),
         )
     ]
 

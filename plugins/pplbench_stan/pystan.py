@@ -8,9 +8,8 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -26,8 +25,11 @@ import stan
 
 from pplbench.worker import Clock, Data, Draws, Inference, Settings, Unavailable, Values
 from pplbench_stan.cache import compile_flags, compiled
+from pplbench_stan.layout import Layout, with_empty
 from pplbench_stan.nuts import chain
-from pplbench_stan.program import plain, stan_code, stan_data, starts
+from pplbench_stan.outline import Outline
+from pplbench_stan.program import holds_tuples, plain, stan_code, stan_data, starts
+from pplbench_stan.toolchain import pystan_compiler
 
 _PYSTAN_NAMES = {
     "adapt_delta": "delta",
@@ -61,7 +63,16 @@ class NUTS(Inference):
             self.compile(data)
         else:
             self.data = data
-            self.model = stan.build(self.code, stan_data(self.program, data))
+            inputs = _inputs(self.program, data)
+            names = _module(self.code).constrained_param_names(inputs)
+            self.layout = Layout(names)
+            # PyStan cannot find a tuple's columns, so it is told that all are one vector.
+            self.model = dataclasses.replace(
+                stan.build(self.code, inputs),
+                param_names=("all",),
+                dims=((len(names),),),
+                constrained_param_names=tuple(names),
+            )
 
     def infer(self, seed: int, clock: Clock) -> Draws:
         given = self.settings.infer_args
@@ -79,8 +90,8 @@ class NUTS(Inference):
             shutil.rmtree(httpstan.cache.model_directory(self.model.model_name) / "fits")
             messages = b"".join(re.findall(rb'"info:[^"]*"', fit.stan_outputs[0])).decode()
         columns = {name: fit[name][0] for name in fit.sample_and_sampler_param_names}
-        for name, dims in zip(fit.param_names, fit.dims, strict=True):
-            columns[name] = np.moveaxis(fit[name], -1, 0) if dims else fit[name][0]
+        rows = fit["all"].T
+        columns |= with_empty(self.layout.split(rows), self.settings.shapes, len(rows))
         return chain(columns, self.settings.num_warmup, messages)
 
     def close(self) -> None:
@@ -91,10 +102,46 @@ def log_density(program: Any, data: Data, settings: Settings) -> Callable[[Value
     code = stan_code(program, data)
     _install(code, settings)
     # PyStan's own `log_prob` would send all the data through HTTP twice for each point.
-    name = httpstan.models.calculate_model_name(code)
-    model = httpstan.models.import_services_extension_module(name)
-    inputs = stan_data(program, data)
+    model, inputs = _module(code), _inputs(program, data)
     return lambda point: model.log_prob(inputs, model.transform_inits(inputs, plain(point)), False)
+
+
+def _module(code: str) -> Any:
+    name = httpstan.models.calculate_model_name(code)
+    return httpstan.models.import_services_extension_module(name)
+
+
+def _inputs(program: Any, data: Data) -> dict[str, Any]:
+    """httpstan takes only arrays, so each slot of a tuple becomes the array that Stan asks for."""
+    for each in Outline(stan_code(program, data)).declarations("data"):
+        if re.search(r"\bcomplex", each.written) and each.written != "complex":
+            raise Unavailable(
+                f"PyStan would mix up the real and imaginary parts of the datum {each.name!r}. "
+                'Set inference.backend to "cmdstan".'
+            )
+    inputs = stan_data(program, data)
+    slots: dict[tuple[str, tuple[int, ...]], list[np.ndarray]] = {}
+    for name in [name for name, value in inputs.items() if holds_tuples(value)]:
+        for slot, outer, array in _slots(name, inputs.pop(name), ()):
+            slots.setdefault((slot, outer), []).append(array)
+    for (slot, outer), arrays in slots.items():
+        # Stan reads them tuple by tuple, and httpstan flattens by columns.
+        flat = np.concatenate([array.ravel("F") for array in arrays])
+        inputs[slot] = flat.reshape(outer + arrays[0].shape, order="F").tolist()
+    return inputs
+
+
+def _slots(
+    name: str, value: Any, outer: tuple[int, ...]
+) -> Iterator[tuple[str, tuple[int, ...], np.ndarray]]:
+    if isinstance(value, dict):
+        for slot, item in value.items():
+            yield from _slots(f"{name}.{slot}", item, outer)
+    elif holds_tuples(value):
+        for item in value:
+            yield from _slots(name, item, (*outer, len(value)))
+    else:
+        yield name, outer, np.asarray(value)
 
 
 def _install(code: str, settings: Settings) -> bool:
@@ -119,12 +166,7 @@ def _install(code: str, settings: Settings) -> bool:
 
 
 def _build(code: str, flags: list[str], folder: Path, target: Path) -> None:
-    compiler = (os.environ.get("CXX") or sysconfig.get_config_var("CXX") or "c++").split()[0]
-    if not shutil.which(compiler):
-        raise Unavailable(
-            f"PyStan needs the C++ compiler {compiler}, which is not on PATH. Install it, or run "
-            '`pplbench setup cmdstan` and set inference.backend to "cmdstan".'
-        )
+    pystan_compiler()
     run_build_ext = httpstan.build_ext.run_build_ext
 
     def with_flags(extensions: list[Any], build_lib: str) -> str:

@@ -1,0 +1,84 @@
+"""Compiles a program with `interface.cpp`, against the Stan of PyStan or of CmdStan."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Sequence
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+from pplbench.worker import BadProgram, Settings
+from pplbench_stan.cache import compile_flags, compiled
+from pplbench_stan.source import Source
+from pplbench_stan.toolchain import build_folder, cmdstan_identity, cmdstan_make, pystan_compiler
+
+_INTERFACE = Path(__file__).with_name("interface.cpp")
+# Hidden, or the libraries of two versions of Stan would share their static variables.
+_SHARED = ["-shared", "-fPIC", "-fvisibility=hidden", "-g0", "-w"]
+# As httpstan compiles its own programs.
+_HTTPSTAN = [
+    "-O3", "-std=c++17", "-DBOOST_DISABLE_ASSERTS", "-DBOOST_PHOENIX_NO_VARIADIC_EXPRESSION",
+    "-DSTAN_THREADS", "-D_REENTRANT", "-D_GLIBCXX_USE_CXX11_ABI=0",
+]  # fmt: skip
+# Python may have loaded an older C++ library than that of CmdStan's compiler.
+_OWN_RUNTIME = ["-static-libstdc++", "-Wl,--exclude-libs,ALL"] if sys.platform == "linux" else []
+_RULE = """
+library: $(SUNDIALS_TARGETS) $(TBB_TARGETS)
+\t$(LINK.cpp) $(OURS) $(LDLIBS) $(SUNDIALS_TARGETS) $(TBB_TARGETS)
+"""
+
+
+def library(source: Source, settings: Settings) -> tuple[Path, bool]:
+    """The shared library for the backend of `settings`, and whether it was cached."""
+    if settings.backend == "pystan":
+        home = Path(str(files("httpstan")))
+        flags = compile_flags(settings, ["extra_compile_args"])
+        stanc, link, stan = home / "stanc", _against_httpstan, [version("httpstan"), str(home)]
+    else:
+        home = settings.tools["cmdstan"]
+        flags = compile_flags(settings, ["extra_compile_args", "stanc_options"])
+        stanc, link, stan = home / "bin" / "stanc", _against_cmdstan, cmdstan_identity(home)  # type: ignore[assignment]
+
+    def build(target: Path) -> None:
+        with build_folder() as name:
+            folder = Path(name)
+            _translate(source, stanc, flags.get("stanc_options", []), folder)
+            ours = [str(shutil.copy(_INTERFACE, folder)), "-o", str(folder / "model.so")]
+            link(home, folder, [*_SHARED, *flags["extra_compile_args"], *ours])
+            shutil.copy(folder / "model.so", target)
+
+    identity = [source.code, flags, stan, _INTERFACE.read_text(), _SHARED, _HTTPSTAN]
+    return compiled(settings.cache / f"{settings.backend}-target", identity, build)
+
+
+def _translate(source: Source, stanc: Path, options: Sequence[str], folder: Path) -> None:
+    (folder / "model.stan").write_text(source.code, encoding="utf-8")
+    command = [str(stanc), *(f"--{option.lstrip('-')}" for option in options), "model.stan"]
+    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if ran.returncode:
+        raise BadProgram(source.relocate(ran.stderr))
+
+
+def _against_httpstan(home: Path, folder: Path, ours: list[str]) -> None:
+    pythons = (sysconfig.get_config_var("CFLAGS") or "").split()
+    parts = ["sundials_cvodes", "sundials_idas", "sundials_kinsol", "sundials_nvecserial", "tbb"]
+    paths = [f"-I{home / 'include'}", f"-L{home / 'lib'}", f"-Wl,-rpath,{home / 'lib'}"]
+    _run([*pystan_compiler(), *pythons, *_HTTPSTAN, *ours, *paths, *(f"-l{p}" for p in parts)])
+
+
+def _against_cmdstan(home: Path, folder: Path, ours: list[str]) -> None:
+    make, variables = cmdstan_make(home)
+    variables["OURS"] = " ".join(ours + _OWN_RUNTIME)
+    (folder / "rule").write_text(_RULE)
+    files = ["-C", str(home), "-f", "makefile", "-f", str(folder / "rule")]
+    _run([make, *files, "library", *(f"{name}={value}" for name, value in variables.items())])
+
+
+def _run(command: list[str]) -> None:
+    ran = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if ran.returncode:
+        print(ran.stdout, ran.stderr)
+        errors = [line for line in ran.stderr.splitlines() if "error" in line.lower()]
+        raise RuntimeError(f"The C++ compiler failed: {(errors or [ran.stderr])[0]}")

@@ -1,0 +1,44 @@
+"""What every compilation needs: a compiler, and a folder that make can name."""
+
+import os
+import re
+import shutil
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from pplbench.worker import Unavailable
+from pplbench_stan.locate import cmdstan_version
+
+
+def pystan_compiler() -> list[str]:
+    command = (os.environ.get("CXX") or sysconfig.get_config_var("CXX") or "c++").split()
+    if not shutil.which(command[0]):
+        raise Unavailable(
+            f"PyStan needs the C++ compiler {command[0]}, which is not on PATH. Install it, or run "
+            '`pplbench setup cmdstan` and set inference.backend to "cmdstan".'
+        )
+    return command
+
+
+def cmdstan_identity(home: Path) -> list[object]:
+    local = home / "make" / "local"
+    return [cmdstan_version(home), str(home), local.exists() and local.read_text()]
+
+
+def cmdstan_make(home: Path) -> tuple[str, dict[str, str]]:
+    """make and its variables. conda-forge's CmdStan links only with its environment's compiler."""
+    programs, make = home.parent, os.environ.get("MAKE", "make")
+    if not (programs.parent / "conda-meta").is_dir():
+        return make, {}
+    compilers = [*programs.glob("*-conda-*-c++"), *programs.glob("*-apple-*-clang++")]
+    return (
+        str(programs / "make") if (programs / "make").exists() else make,
+        {"CXX": str(compilers[0])} if compilers else {},
+    )
+
+
+def build_folder() -> tempfile.TemporaryDirectory[str]:
+    # make splits names at spaces, and gives a meaning to most punctuation.
+    usable = re.fullmatch(r"[\w/.+-]+", tempfile.gettempdir(), re.ASCII)
+    return tempfile.TemporaryDirectory(dir=None if usable else "/tmp")
