@@ -62,6 +62,7 @@ class _Gaussian(Compiled):
             (noise * scale, scale) if scale.ndim == 1 else (noise @ scale.T, scale.diagonal())
         )
         points = self._space.unflatten(self._mean.get_value() + spread)
+        self._space.reseed(seed)
         values = self._space.constrain(points)
         with clock.paused():  # Only the diagnostics need it.
             log_q = -(noise**2 / 2 + np.log(np.sqrt(2 * np.pi) * diagonal)).sum(axis=1)

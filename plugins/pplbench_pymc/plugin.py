@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pplbench import PPL, InputError, Method, Translation, hookimpl
+from pplbench import PPL, InputError, Language, Method, Translation, hookimpl
 
 PPLBENCH_API = 1
 
@@ -39,6 +39,7 @@ _EVOLUTION: dict[str, Any] = _TUNED | {
 _NUTPIE: dict[str, Any] = {
     "target_accept": _FRACTION,
     "maxdepth": _COUNT,
+    "adaptation": {"enum": ["diag", "low_rank"]},
     "low_rank_modified_mass_matrix": _SWITCH,
 }
 _VARIATIONAL: dict[str, Any] = {
@@ -110,5 +111,8 @@ def pplbench_ppls() -> list[PPL]:
             aliases=["pymc3"],
             translate=_translate,
             compile_args=(),
+            language=Language(
+                [".py"], f"{here}.authored:read", f"{here}.inspection:Inspection", "gibbs"
+            ),
         )
     ]

@@ -10,8 +10,10 @@ import numpy as np
 import pymc as pm
 import pytensor
 from pymc.initial_point import make_initial_point_fn
+from pymc.pytensorf import find_rng_nodes, reseed_rngs
 
 from pplbench.worker import Data, Values
+from pplbench_pymc.authored import Authored
 from pplbench_pymc.program import derived
 
 Point = dict[str, np.ndarray]
@@ -23,7 +25,9 @@ class Starts:
     """PyMC's default, a jittered support point, wherever the program's `initial` is silent."""
 
     def __init__(self, program: Any, model: pm.Model, data: Data) -> None:
-        self._initial: Any = getattr(program, "initial", lambda data, rng: {})
+        # A user's model holds its own starting values, and PyMC applies them.
+        has_initial = hasattr(program, "initial") and not isinstance(program, Authored)
+        self._initial: Any = program.initial if has_initial else lambda data, rng: {}
         given = self._initial(data, np.random.default_rng(0))
         parameters = {rv.name: rv for rv in model.free_RVs}
         if unknown := sorted(set(given) - set(parameters)):
@@ -64,21 +68,14 @@ class Starts:
         )
 
 
-class Space:
-    """Converts between points, flat vectors and the program's variables."""
+class Layout:
+    """Converts between points and flat vectors."""
 
     def __init__(self, model: pm.Model, example: Point) -> None:
         self._inputs = model.value_vars
         self._shapes = [example[value.name].shape for value in self._inputs]
         self._ends = np.cumsum([example[value.name].size for value in self._inputs])
         self.dim = int(self._ends[-1])
-        outputs = derived(model)
-        self._names = [output.name for output in outputs]
-        if outputs:
-            self._derive = model.compile_fn(
-                outputs, inputs=self._inputs, point_fn=False, on_unused_input="ignore"
-            )
-            self._derive.trust_input = True
 
     def flatten(self, point: Point) -> np.ndarray:
         return np.concatenate([point[value.name].ravel() for value in self._inputs])
@@ -91,6 +88,26 @@ class Space:
             for value, shape, part in zip(self._inputs, self._shapes, parts, strict=True)
         }
         return [{name: a[row, ...] for name, a in arrays.items()} for row in range(len(vectors))]
+
+
+class Space(Layout):
+    """Also gives the program's variables."""
+
+    def __init__(self, model: pm.Model, example: Point) -> None:
+        super().__init__(model, example)
+        outputs = derived(model)
+        self._names = [output.name for output in outputs]
+        self._rngs = find_rng_nodes(outputs)
+        if outputs:
+            self._derive = model.compile_fn(
+                outputs, inputs=self._inputs, point_fn=False, on_unused_input="ignore"
+            )
+            self._derive.trust_input = True
+
+    def reseed(self, seed: int) -> None:
+        """For deterministics that draw at random."""
+        if self._rngs:
+            reseed_rngs(self._rngs, [seed, 3])
 
     def constrain(self, points: Sequence[Point]) -> Values:
         """The program's variables, with the draw axis first."""

@@ -13,7 +13,8 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.model.transform.conditioning import remove_value_transforms
+from pymc.logprob.basic import transformed_conditional_logp
+from pymc.logprob.utils import replace_rvs_by_values
 from pytensor.compile import SharedVariable
 from pytensor.compile.mode import Mode
 from pytensor.graph import graph_inputs
@@ -35,14 +36,19 @@ def build_model(program: Any, data: Data) -> pm.Model:
         raise ValueError("The program's model has no unobserved variable. Give it one to infer.")
     if pytensor.config.floatX == "float32":
         with pytensor.config.change_flags(floatX="float64"):
-            _require_short_integers(program.model(data))
+            _require_short_integers(model, program.model(data))
     return model
 
 
-def _require_short_integers(wide: pm.Model) -> None:
+def _require_short_integers(model: pm.Model, wide: pm.Model) -> None:
     """PyMC silently wraps integer data around: to 32 bits in float64, and to 16 in float32."""
     observed = [wide.rvs_to_values[rv] for rv in wide.observed_RVs]
     for array in graph_inputs([*wide.data_vars, *observed]):
+        if array.dtype == "int16" and wide is model:
+            raise Unavailable(
+                f"In float32 PyMC cut the integers of {array.name!r} to 16 bits when the file was "
+                "imported. Use float64, or build the model in a function."
+            )
         if array.dtype == "int32":
             values = array.get_value() if isinstance(array, SharedVariable) else array.data
             if np.any(values != values.astype(np.int16)):
@@ -89,18 +95,46 @@ def _shape(container: SharedVariable) -> tuple[int, ...]:
     return np.shape(container.get_value(borrow=True))
 
 
+def forward(model: pm.Model, rv: Any) -> tuple[Any, Any]:
+    """A constrained value of `rv`, and its unconstrained one, given the value variables."""
+    given, transform = rv.type(), model.rvs_to_transforms[rv]
+    moved = transform.forward(given, *rv.owner.inputs) if transform else given
+    return given, model.replace_rvs_by_values([moved])[0]
+
+
+class Constrained:
+    """A model's graphs, as functions of its parameters' own values.
+
+    PyMC's `remove_value_transforms` refuses a model with an `initval`.
+    """
+
+    def __init__(self, model: pm.Model) -> None:
+        self.inputs = [rv.type(rv.name) for rv in model.free_RVs]
+        self._values = model.rvs_to_values | dict(zip(model.free_RVs, self.inputs, strict=True))
+
+    def logp(self, *rvs: Any) -> list[Any]:
+        """Unsummed."""
+        return transformed_conditional_logp(rvs, rvs_to_values=self._values, rvs_to_transforms={})
+
+    def values(self, *variables: Any) -> list[Any]:
+        return replace_rvs_by_values(variables, rvs_to_values=self._values)
+
+
 def density(program: Any, data: Data, settings: Settings) -> Callable[[Values], float]:
-    model = remove_value_transforms(build_model(program, data))
+    model = build_model(program, data)
+    constrained = Constrained(model)
+    inputs = constrained.inputs
+    terms = constrained.logp(*model.basic_RVs) + constrained.values(*model.potentials)
     logp = model.compile_fn(
-        model.logp(), inputs=model.value_vars, mode=INTERPRETED, on_unused_input="ignore"
+        sum(term.sum() for term in terms), inputs=inputs, mode=INTERPRETED, on_unused_input="ignore"
     )
 
     def log_density(values: Values) -> float:
-        if missing := [v.name for v in model.value_vars if v.name not in values]:
+        if missing := [v.name for v in inputs if v.name not in values]:
             raise ValueError(
                 f"The PyMC program has parameters {missing} that the model lacks. Give the program "
                 "a `parameters` function that maps the model's variables to them."
             )
-        return float(logp({v.name: np.asarray(values[v.name], v.dtype) for v in model.value_vars}))
+        return float(logp({v.name: np.asarray(values[v.name], v.dtype) for v in inputs}))
 
     return log_density

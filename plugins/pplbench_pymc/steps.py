@@ -69,6 +69,7 @@ class _Chain(Compiled):
                     diverging[done] |= report["diverging"]
             if (total - 1 - done) % (1 + total // _TICKS) == 0:
                 tick(done + 1)
+        self.space.reseed(seed)
         values = self.space.constrain(points)
         if not gradients.any():
             return Draws.split(values, num_warmup)
