@@ -28,10 +28,11 @@ class Bound:
         self.data = data
         if hasattr(program, "prepare"):
             data = {**data, **program.prepare(data)}
+        traced = not getattr(program, "concrete_data", False)
         arrays = {
             name: value
             for name, value in data.items()
-            if isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
+            if traced and isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
         }
         self.arrays = jax.block_until_ready(jax.device_put(arrays))
         self._constants = {name: value for name, value in data.items() if name not in arrays}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pplbench import PPL, InputError, Method, Translation, hookimpl
+from pplbench import PPL, InputError, Language, Method, Translation, hookimpl
 
 PPLBENCH_API = 1
 
@@ -104,5 +104,8 @@ def pplbench_ppls() -> list[PPL]:
             target=f"{here}.target:Target",
             translate=_translate,
             compile_args=(),
+            language=Language(
+                [".py"], f"{here}.authored:read", f"{here}.inspection:Inspected", "gibbs"
+            ),
         )
     ]

@@ -3,7 +3,8 @@
 A program holds `model(data)`, a NumPyro model. Its sample sites are the program's parameters, and
 its deterministic sites are recorded with them. The arrays in `data` are traced, so use `jax.numpy`
 on them; numbers and text are plain Python values. An optional `prepare(data) -> dict` adds to the
-data once, in NumPy and before any tracing.
+data once, in NumPy and before any tracing. With `concrete_data = True` the arrays stay NumPy's, and
+other data mean another compilation.
 """
 
 from collections.abc import Callable
