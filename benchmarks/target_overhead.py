@@ -26,7 +26,7 @@ import pplbench
 from pplbench.execution.cache import cache_folder
 from pplbench.registry.discovery import discover
 from pplbench.worker import Data, Settings
-from pplbench.worker.own_sampler import Target
+from pplbench.worker.target import Routes, Target
 
 TABLE = Path(__file__).resolve().parents[2] / "shared/data/tables/german_credit.csv"
 LIMIT = 1.10
@@ -101,7 +101,8 @@ def measure(name: str, table: Path, rounds: int, scratch: Path) -> dict[str, flo
     posterior = resolve_name(str(ppl.target))(program, data, settings)
     points = list(np.random.default_rng(0).normal(0, 0.2, (CALLS, posterior.dim)))
     prepared = {**data, **program.prepare(data)} if hasattr(program, "prepare") else data
-    calls = [BARE[name](program, prepared), Target(posterior, points[0]).log_density_and_gradient]
+    target = Target(posterior, points[0], Routes(posterior, settings))
+    calls = [BARE[name](program, prepared), target.log_density_and_gradient]
     for x in points:
         bare, ours = (np.append(*call(x)) for call in calls)
         np.testing.assert_allclose(ours, bare, rtol=1e-6, atol=1e-8)

@@ -43,6 +43,9 @@ class Target(Unconstrained):
         given = {name: np.asarray(value, float) for name, value in parameters.items()}
         return np.array(self._replace(given, np.asarray(point, float), self._bound.arrays), float)
 
+    def jax_log_density(self) -> Any:
+        return jax.tree_util.Partial(self._given_arrays, self._bound.arrays)
+
     def _checked(self, x: np.ndarray) -> np.ndarray:
         x = np.asarray(x, float)
         if x.shape != (self.dim,):
@@ -69,6 +72,8 @@ class Target(Unconstrained):
         self._both = jax.jit(both)
         self._constrain = bound.jit(lambda xs, data: jax.vmap(flatten(program, data).constrain)(xs))
         self._replace = bound.jit(replace)
+        value = self._value
+        self._given_arrays = lambda arrays, x: value(x, arrays)
         self.native = lambda x: self._value(x, self._bound.arrays)
         start = bound.jit(lambda data: flatten(program, data).start)
         self.dim = jax.eval_shape(start, bound.arrays).size

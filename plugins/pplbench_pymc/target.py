@@ -9,7 +9,8 @@ from pymc.logprob.utils import replace_rvs_by_values
 from pymc.pytensorf import join_nonshared_inputs, rewrite_pregrad
 from pytensor.graph import clone_replace
 
-from pplbench.worker import Data, Settings, Unconstrained, Values
+from pplbench.worker import CGradient, Data, Settings, Unconstrained, Values
+from pplbench_pymc.c_gradient import Native
 from pplbench_pymc.points import Space, Starts
 from pplbench_pymc.program import INTERPRETED, build_model, rebind, require_continuous
 
@@ -44,6 +45,13 @@ class Target(Unconstrained):
                 values[value.name] = forward(np.asarray(parameters[name]), *values.values())
         return self._space.flatten(values).astype(float)
 
+    def reseed(self, seed: int) -> None:
+        self._space.reseed(seed)
+
+    def c_gradient(self) -> CGradient:
+        self._c = self._c or Native(self._model, *self._graph)
+        return self._c.with_present_data()
+
     def _checked(self, x: np.ndarray) -> np.ndarray:
         """The compiled functions trust their input, which halves the cost of a small one."""
         x = np.array(x, self._dtype)
@@ -64,6 +72,8 @@ class Target(Unconstrained):
         self._value = model.compile_fn(both[0], inputs=[flat], point_fn=False)
         self._both = model.compile_fn(both, inputs=[flat], point_fn=False)
         self._value.trust_input = self._both.trust_input = True
+        self._graph = flat, both
+        self._c: Native | None = None  # Few samplers want it, and it compiles slowly.
         self.native = lambda x: clone_replace(both[0], {flat: x}, rebuild_strict=False)
         self._forward = {
             rv.name: (model.rvs_to_values[rv], _forward(model, rv)) for rv in model.free_RVs

@@ -12,8 +12,9 @@ from pplbench.worker.api import (
     Values,
 )
 from pplbench.worker.inspection import BadProgram, Declared, Inspection, call_with_data
+from pplbench.worker.target import Target
 
 __all__ = [
     "BadProgram", "CGradient", "Clock", "Data", "Declared", "Draws", "Inference", "Inspection",
-    "Settings", "Unavailable", "Unconstrained", "Values", "call_with_data",
+    "Settings", "Target", "Unavailable", "Unconstrained", "Values", "call_with_data",
 ]  # fmt: skip

@@ -171,6 +171,10 @@ class Unconstrained(ABC):
         """The way for native samplers to avoid Python, if there is one. It holds until `bind`."""
         return None
 
+    def jax_log_density(self) -> Any:
+        """In a PPL built on JAX: the log density, as a `jax.tree_util.Partial` over its data."""
+        return None
+
 
 @dataclass(frozen=True)
 class CGradient:
@@ -178,8 +182,8 @@ class CGradient:
 
         int function(size_t dim, const double *x, double *gradient, double *value, void *context)
 
-    It returns 0, with a value of -inf where the program rejects the point. Any thread may call
-    it, one at a time.
+    It returns 0, with a value of -inf where the program rejects the point. Any other status fails
+    the fit. Any thread may call it, one at a time.
     """
 
     function: int

@@ -1,81 +1,85 @@
-"""Benchmarks a user's sampling function on any PPL's program."""
+"""Runs a sampler, bundled or a user's own, on any PPL's program."""
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pplbench.worker.api import Clock, Data, Draws, Inference, Settings, Unconstrained, Values
 from pplbench.worker.draws import BadDraws
+from pplbench.worker.target import PrecisionChanged, Routes, Target
 
 _INITIAL_RADIUS = 2.0  # Stan's and NumPyro's rule
 _INITIAL_TRIES = 100
 
 
-class Target:
-    """What the sampling function receives: a posterior in unconstrained space."""
-
-    def __init__(self, posterior: Unconstrained, initial_point: np.ndarray) -> None:
-        self._posterior = posterior
-        self.dim = posterior.dim
-        self.initial_point = initial_point
-        self.density_calls = 0
-        self.gradient_calls = 0
-        self.used_native = False
-
-    def log_density(self, x: np.ndarray) -> float:
-        self.density_calls += 1
-        return self._posterior.log_density(x)
-
-    def log_density_and_gradient(self, x: np.ndarray) -> tuple[float, np.ndarray]:
-        self.gradient_calls += 1
-        return self._posterior.log_density_and_gradient(x)
-
-    @property
-    def native(self) -> Any:
-        """The PPL's own differentiable function. Calls to it cannot be counted."""
-        self.used_native = True
-        return self._posterior.native
-
-
 class OwnSampler(Inference):
+    """`sampler` is a function, or a class whose instance compiles first and then has `sample`."""
+
     def __init__(
         self,
         program: Any,
         settings: Settings,
         unconstrained: type[Unconstrained],
-        sample: Callable[..., Any],
+        sampler: Callable[..., Any],
     ) -> None:
         super().__init__(program, settings)
         self._unconstrained = unconstrained
-        self._sample = sample
+        self._sampler = partial(
+            sampler,
+            num_warmup=settings.num_warmup,
+            num_draws=settings.num_draws,
+            **settings.infer_args,
+        )
 
     def compile(self, data: Data) -> None:
         self._posterior = self._unconstrained(self.program, data, self.settings)
-        self._data = data
+        self.cached = self._posterior.cached
+        self._routes = Routes(self._posterior, self.settings)
+        self._prepare(data)
 
     def bind(self, data: Data) -> None:
         self._posterior.bind(data)
-        self._data = data
+        self._routes.forget()
+        self._prepare(data)
 
     def infer(self, seed: int, clock: Clock) -> Draws:
-        target = Target(self._posterior, self._initial_point(seed))
-        result = self._sample(
-            target,
-            num_warmup=self.settings.num_warmup,
-            num_draws=self.settings.num_draws,
-            seed=seed,
-            **self.settings.infer_args,
-        )
-        chain, stats = _returned(result, (self.settings.num_draws, target.dim))
-        counted = not target.used_native
+        self._posterior.reseed(seed)
+        self._routes.untimed = clock.paused  # Building a route is no work of the sampler's.
+        try:
+            target, result = self._given_target(partial(self._sample, seed=seed), seed)
+            chain, stats = _returned(result, (self.settings.num_draws, target.dim))
+        finally:  # A failure of the program explains whatever the sampler then did.
+            self._routes.untimed = nullcontext
+            densities, gradients = self._routes.take_counts()
+        counted = not self._routes.uncounted
+        divergences = None
+        if "diverging" in stats:  # A thinned draw can stand for several divergent transitions.
+            diverging = np.asarray(stats["diverging"])
+            divergences, stats = diverging.sum(), {**stats, "diverging": diverging > 0}
         return Draws(
             self._posterior.constrain(chain),
-            gradients=target.gradient_calls if counted else None,
-            divergences=np.sum(stats["diverging"]) if "diverging" in stats else None,
+            gradients=(gradients + target.gradient_calls or None) if counted else None,
+            divergences=divergences,
             stats=stats,
-            extras={"density_calls": target.density_calls if counted else None},
+            extras={"density_calls": densities + target.density_calls if counted else None},
         )
+
+    def _prepare(self, data: Data) -> None:
+        self._data, self._sample = data, self._sampler
+        if isinstance(self._sampler.func, type):
+            self._sample = self._given_target(self._sampler, seed=0)[1].sample
+            self._routes.take_counts()
+
+    def _given_target(self, call: Callable[[Target], Any], seed: int) -> tuple[Target, Any]:
+        target = Target(self._posterior, self._initial_point(seed), self._routes)
+        try:
+            return target, call(target)
+        except PrecisionChanged:
+            self._routes.take_counts()
+        return self._given_target(call, seed)
 
     def _initial_point(self, seed: int) -> np.ndarray:
         rng = np.random.default_rng([seed, 1])  # Not the stream that the sampler gets from `seed`.
