@@ -1,5 +1,6 @@
 """The files that JAGS reads (R's dump format) and writes (CODA)."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -24,6 +25,17 @@ def dump(values: Values) -> str:
             text = f"structure({text}, .Dim = c({','.join(map(str, array.shape))}))"
         lines.append(f'"{name}" <- {text}\n')
     return "".join(lines)
+
+
+def read_given(file: Path) -> dict[str, np.ndarray]:
+    """For each of the model's arrays in a dump by JAGS, True where it is not missing."""
+    masks = {}
+    for name, text in re.findall(r"`([A-Za-z][\w.]*)` <-([^`]*)", file.read_text()):
+        numbers, _, dims = text.partition(", .Dim")
+        mask = np.array(["NA" not in number for number in numbers.split(",")])
+        shape = [int(size) for size in re.findall(r"\d+", dims)]
+        masks[name] = mask.reshape(shape or -1, order="F")
+    return masks
 
 
 def read_coda(folder: Path, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, np.ndarray]:
@@ -53,6 +65,6 @@ def coarsely_rounded(draws: np.ndarray) -> bool:
     size = np.abs(draws).max(axis=0)
     # Constants and small whole numbers are written exactly.
     exact = (draws == draws.round()).all(axis=0) & (size < 10 ** (_DIGITS - 1))
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore"):
         step = 10 ** (np.floor(np.log10(size)) + 1 - _DIGITS)
-    return bool((~exact & (draws.std(axis=0) < 3 * step)).any())
+        return bool((~exact & (draws.std(axis=0) < 3 * step)).any())

@@ -16,16 +16,15 @@ A program holds:
 """
 
 import logging
-import re
 import time
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pplbench.worker import Clock, Data, Draws, Inference, Settings, Unavailable
-from pplbench_jags.formats import coarsely_rounded, dump, read_coda
+from pplbench_jags.formats import coarsely_rounded
+from pplbench_jags.graph import Graph, inputs, source
 from pplbench_jags.terminal import Terminal
 
 _TICKS_PER_PHASE = 10
@@ -49,15 +48,10 @@ class Gibbs(Inference):
     def compile(self, data: Data) -> None:
         self.close()
         self.data = data
-        if not hasattr(self.program, "source"):
-            raise TypeError("A JAGS program needs `source`: a Path or a string.")
-        source = self.program.source
-        code = source.read_text(encoding="utf-8") if isinstance(source, Path) else source
-        words = set(re.findall(r"[\w.]+", re.sub("#.*", "", code)))
-        inputs = {**data, **(self.program.inputs(data) if hasattr(self.program, "inputs") else {})}
-        used = {name: value for name, value in inputs.items() if name in words}
-        (self.folder / "model.bug").write_text(code, encoding="utf-8")
-        (self.folder / "data.R").write_text(dump(used))
+        program = self.program
+        self._monitors = getattr(program, "monitors", self.settings.shapes)
+        code, values = source(program), inputs(program, data)
+        self._graph = Graph(program, code, values, self._monitors, self.settings)
         self._build()
 
     def infer(self, seed: int, clock: Clock) -> Draws:
@@ -65,15 +59,14 @@ class Gibbs(Inference):
         with clock.paused():
             # A graph serves one chain. Building it again is compilation, which counts once.
             jags = self.jags or self._build()
-            self._write_start(seed)
-            jags.run('parameters in "start.R"')
+            self._graph.start(jags, self.data, seed)
         started = time.perf_counter()
         jags.run("initialize")
         # Unlike `adapt`, this also runs the iterations when no sampler adapts.
         adaptation = _iterate(jags, "forceadapt", 0, settings.num_warmup, clock)
         warmed_up = time.perf_counter()
-        for node in getattr(self.program, "monitors", settings.shapes):
-            jags.run(f"monitor {node}")  # This ends adaptation, so no warm-up draw can be kept.
+        for node in self._monitors:
+            self._graph.monitor(jags, node)  # This ends adaptation, so no warm-up draw can be kept.
         _iterate(jags, "update", settings.num_warmup, settings.num_draws, clock)
         extras = {"warmup_s": warmed_up - started, "sampling_s": time.perf_counter() - warmed_up}
         with clock.paused():
@@ -89,26 +82,11 @@ class Gibbs(Inference):
 
     def _build(self) -> Terminal:
         self.jags = jags = Terminal(self.settings.tools["jags"], self.folder)
-        modules = self.settings.infer_args.get("modules", getattr(self.program, "modules", ()))
-        commands = [f'load "{module}"' for module in modules]
-        for factory in getattr(self.program, "samplers_off", ()):
-            commands.append(f'set factory "{factory}" off, type(sampler)')
-        commands.append('model in "model.bug"')
-        if (self.folder / "data.R").stat().st_size:
-            commands.append('data in "data.R"')
-        for command in (*commands, "compile"):
-            print(jags.run(command), end="")
+        print(self._graph.build(jags), end="")
         return jags
 
-    def _write_start(self, seed: int) -> None:
-        initial: Any = getattr(self.program, "initial", lambda data, rng: {})
-        start = {**initial(self.data, np.random.default_rng(seed)), ".RNG.seed": seed}
-        generator = f'".RNG.name" <- "{self.settings.infer_args["RNG_name"]}"\n'
-        (self.folder / "start.R").write_text(generator + dump(start))
-
     def _read_draws(self, jags: Terminal) -> dict[str, np.ndarray]:
-        jags.run("coda *")
-        draws = read_coda(self.folder, self.settings.shapes)
+        draws = self._graph.draws(jags)
         if coarse := [name for name, values in draws.items() if coarsely_rounded(values)]:
             _logger.warning(
                 "JAGS writes six significant digits, too few for the spread of %s. Unless the "

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pplbench import PPL, InputError, Method, Tool, Translation, hookimpl
+from pplbench import PPL, InputError, Language, Method, Tool, Translation, hookimpl
 
 PPLBENCH_API = 1
 
@@ -29,7 +29,12 @@ _INFER_ARGS: dict[str, Any] = {
 @hookimpl
 def pplbench_ppls() -> list[PPL]:
     gibbs = Method("gibbs", f"{__package__}.gibbs:Gibbs", tools=[_JAGS], infer_args=_INFER_ARGS)
-    return [PPL("jags", [gibbs], translate=_translate, compile_args=())]
+    language = Language(
+        [".bug", ".bugs", ".jags", ".txt"],
+        read=f"{__package__}.authored:read",
+        inspection=f"{__package__}.inspection:Inspection",
+    )
+    return [PPL("jags", [gibbs], translate=_translate, compile_args=(), language=language)]
 
 
 def _translate(name: str, infer_args: Mapping[str, Any]) -> Translation:

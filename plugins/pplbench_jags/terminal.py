@@ -17,6 +17,10 @@ _CHATTER = re.compile(
 class JagsError(RuntimeError):
     """JAGS refused a command. The message is its own."""
 
+    @property
+    def reason(self) -> str:
+        return str(self).partition("`: ")[2]
+
 
 class Terminal:
     def __init__(self, program: Path, folder: Path) -> None:

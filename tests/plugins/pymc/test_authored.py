@@ -112,7 +112,7 @@ def test_log_likelihoods_leave_out_missing_values(everything, written):
     expected = stats.norm(values["mean"]).logpdf(written.DATA["y"])
     np.testing.assert_allclose(found["y_observed"], [np.delete(expected, 1)])
     np.testing.assert_allclose(found["mean"], draws["mean"])
-    with pytest.raises(BadProgram, match="'top' is neither.*y_observed"):
+    with pytest.raises(BadProgram, match=r"'top' is neither.*y_observed"):
         everything.log_likelihoods(draws, ["top"])
 
 
@@ -167,7 +167,7 @@ def test_an_observed_variable_needs_its_value(inspect, written, pm):
                 pm.Normal("seen", mean, sd, observed=y)
         return model
 
-    with pytest.raises(BadProgram, match="'seen' has `observed=None`.*Add 'y'.*hold x, Y"):
+    with pytest.raises(BadProgram, match=r"'seen' has `observed=None`.*Add 'y'.*hold x, Y"):
         inspect(written.regression, {"x": LINE["x"], "Y": LINE["y"]})
     with pytest.raises(BadProgram, match="'count' has `observed=None`"):
         inspect(whole, LINE)
@@ -187,7 +187,7 @@ def test_an_index_out_of_range_is_traced_to_the_data(inspect, pm, in_prior):
         return model
 
     assert inspect(build, {"group": np.array([0, 1]), "y": np.zeros(2)}).dim == 2 + 2 * in_prior
-    with pytest.raises(BadProgram, match="'row' uses the index 2 on an axis of length 2.*'group'"):
+    with pytest.raises(BadProgram, match=r"'row' uses the index 2 on an axis of length 2.*'group'"):
         inspect(build, {"group": np.array([1, 2]), "y": np.zeros(2)})
 
 
@@ -201,7 +201,7 @@ def test_misshapen_data_and_random_densities_are_refused(inspect, pm):
             pm.Normal("seen", pm.Normal("slope") * x, observed=y, total_size=batch and 3)
         return model
 
-    with pytest.raises(BadProgram, match="'seen' cannot be computed.*shapes"):
+    with pytest.raises(BadProgram, match=r"'seen' cannot be computed.*shapes"):
         inspect(build, LINE | {"y": np.zeros(4)})
     with pytest.raises(BadProgram, match="'seen' is random"):
         inspect(build, LINE | {"batch": 2})
