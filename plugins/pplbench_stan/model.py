@@ -102,6 +102,7 @@ class Model:
         return self.outputs.split(rows)
 
     def unconstrain(self, parameters: Values, point: np.ndarray) -> np.ndarray:
+        """Raises `Rejected` if any parameter, given or not, is then out of its bounds."""
         row = np.full(self.parameters.size, np.nan)
         if not self.parameters.columns.keys() <= parameters.keys():
             self._write(point, row, 1, self._idle_rng)

@@ -26,6 +26,7 @@ class NUTS(Inference):
         self.model = interpreted(stan_source(self.program, data), stan_data(self.program, data))
         self.layout = self.model.outputs
         self.sampler = stanli.Model(mir=self.model.mir, data=as_json(self.model.data))
+        self._start(0, 1)  # It builds things on first use, which a trial would be timed for.
 
     def infer(self, seed: int, clock: Clock) -> Draws:
         warmup, given = self.settings.num_warmup, self.settings.infer_args

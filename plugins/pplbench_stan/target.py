@@ -22,8 +22,9 @@ class Target(Unconstrained):
         self.dim = self._model.dim
         self.native = self._model.log_density_and_gradient
         # Whatever is built on first use is built now, or a trial would be timed for it.
-        self.unconstrain({}, np.zeros(self.dim))
         self.constrain(np.empty((0, self.dim)))
+        if hasattr(self._program, "initial"):
+            self.unconstrain({}, np.ones(self.dim))
 
     def log_density(self, x: np.ndarray) -> float:
         return self._model.log_density(x)

@@ -1,10 +1,12 @@
 """Calls on the methods themselves. Those that load PyStan run in a fresh interpreter."""
 
+import ctypes
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from pkgutil import resolve_name
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 
 from pplbench.execution.cache import cache_folder
@@ -72,3 +74,12 @@ def trials(given, program, data_sets):
 def densities(given, program, data, points):
     density = resolve_name("pplbench_stan.density:density")(resolve_name(program), data, given)
     return [density(point) for point in points]
+
+
+def call_c(target, x):
+    """The status, value and gradient from the target's C function."""
+    addresses = target.c_gradient()
+    function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_size_t, *[ctypes.c_void_p] * 4)
+    value, gradient = np.full(1, np.nan), np.full(len(x), np.nan)
+    pointers = [array.ctypes.data for array in (x, gradient, value)]
+    return function(addresses.function)(len(x), *pointers, addresses.context), value[0], gradient

@@ -11,6 +11,7 @@ PROGRAM = "pplbench_logistic_regression.programs.stan"
 ENTRIES = {
     "pystan": {"class": "nuts", "infer_args": {"max_treedepth": 2}},
     "cmdstan": {"class": "nuts", "backend": "cmdstan", "infer_args": {"max_treedepth": 2}},
+    "stanli": {"class": "nuts", "backend": "stanli", "infer_args": {"max_treedepth": 2}},
     "meanfield": {"class": "meanfield", "infer_args": {"grad_samples": 30}},
     "fullrank": {"class": "fullrank", "infer_args": {"grad_samples": 30}},
     "laplace": {"class": "laplace"},
@@ -59,7 +60,7 @@ def test_method_finds_a_nearly_normal_posterior(run, label):
     assert _row(run, label)["same_model"]["status"] == "same"
 
 
-@pytest.mark.parametrize("label", ["pystan", "cmdstan"])
+@pytest.mark.parametrize("label", ["pystan", "cmdstan", "stanli"])
 def test_nuts_records_its_work_and_obeys_its_settings(run, label):
     row, tree = _row(run, label), run.to_arviz(label)
     assert row["backend"] == label
@@ -105,6 +106,7 @@ def test_a_repeated_seed_samples_again_and_binding_does_not_compile(settings, mo
     assert not [*settings.scratch.rglob("*.gz"), *settings.scratch.rglob("*.csv")]
 
 
+@pytest.mark.parametrize("settings", ["pystan", "cmdstan", "stanli"], indirect=True)
 def test_density_is_zero_outside_the_support(settings):
     model = pplbench.get_model("crowd_sourced_annotation", n=8, k=3, num_categories=2)
     points = [

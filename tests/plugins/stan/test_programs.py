@@ -27,6 +27,15 @@ def test_cmdstan_keeps_the_axes_of_an_array_and_takes_the_programs_starts(run_sp
     assert exact.largest_z(run.posterior("stan-nuts"), model) < 4.5
 
 
+@pytest.mark.parametrize("model", ["n_schools", "crowd_sourced_annotation"])
+def test_stanli_runs_programs_that_have_functions_of_their_own(run_spec, model):
+    spec = exact.spec(model, 2000, backend="stanli", infer_args={"adapt_delta": 0.9})
+    run = run_spec(spec | {"trials": 2})
+    assert run.rows[0]["same_model"]["status"] == "same"
+    assert exact.largest_z(run.posterior("stan-nuts"), model) < 4.5
+    assert exact.largest_z(run.posterior("stan-nuts"), model, **exact.WRONG[model]) > 6
+
+
 def test_noisy_or_declares_its_relaxation_and_stays_near_the_model(run_spec):
     run = run_spec(
         {
