@@ -22,6 +22,7 @@ from pyro.poutine.util import site_is_subsample
 from torch.optim.adam import adam
 
 from pplbench.worker import Clock, Data, Draws, Inference, Unavailable
+from pplbench_pyro.adapter import FREED, JACOBIAN
 from pplbench_pyro.program import Posterior, Sites, tensors
 
 _DEFAULT_RATE = 0.05
@@ -46,9 +47,9 @@ class _Scorer(Messenger):
             site["value"] = self.values[site["name"]]
 
     def _pyro_post_sample(self, site: Any) -> None:
-        if site["is_observed"]:
+        if site["is_observed"] and FREED not in site["infer"]:
             self.likelihoods.append(_log_prob(site))
-        elif self.with_prior and not site_is_subsample(site):
+        elif self.with_prior and not site_is_subsample(site) and JACOBIAN not in site["infer"]:
             self.priors.append(_log_prob(site))
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pplbench import PPL, Method, hookimpl
+from pplbench import PPL, Language, Method, hookimpl
 
 PPLBENCH_API = 1
 
@@ -58,5 +58,6 @@ def pplbench_ppls() -> list[PPL]:
             configure=f"{here}.configure:configure",
             density=f"{here}.program:density",
             target=f"{here}.target:Target",
+            language=Language([".py"], f"{here}.authored:read", f"{here}.inspection:Inspected"),
         )
     ]

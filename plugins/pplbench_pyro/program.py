@@ -142,7 +142,7 @@ def tensors(program: Any, data: Data) -> dict[str, Any]:
     """What `model` receives: arrays and floats as tensors, and everything else as it is."""
     if hasattr(program, "prepare"):
         data = {**data, **program.prepare(data)}
-    return {name: _tensor(value) for name, value in data.items()}
+    return {name: tensor(value) for name, value in data.items()}
 
 
 def real(value: Any) -> torch.Tensor:
@@ -157,7 +157,7 @@ def unstack(draws: Sites) -> list[Sites]:
     return [dict(zip(draws, point, strict=True)) for point in zip(*draws.values(), strict=True)]
 
 
-def _tensor(value: Any) -> Any:
+def tensor(value: Any) -> Any:
     kind = value.dtype.kind if isinstance(value, np.ndarray) else None
     if kind == "f" or isinstance(value, float):
         return real(value)
