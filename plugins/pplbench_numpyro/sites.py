@@ -10,6 +10,8 @@ import numpy as np
 import numpyro.distributions as dist
 from numpyro.distributions import biject_to, constraints
 
+from pplbench.worker import BadProgram
+
 Role = Literal["continuous", "discrete", "enumerated", "observed", "factor", "deterministic"]
 LATENT = ("continuous", "discrete", "enumerated")
 
@@ -103,9 +105,15 @@ def pointwise(site: Site, log_probs: np.ndarray, counted: np.ndarray) -> np.ndar
 
 
 def _batch_shape(site: dict[str, Any]) -> tuple[int, ...]:
-    shape = jnp.shape(site["value"])
-    own = shape[: max(len(shape) - site["fn"].event_dim, 0)]
-    return jnp.broadcast_shapes(own, tuple(site["fn"].batch_shape))
+    fn, shape = site["fn"], jnp.shape(site["value"])
+    try:
+        both = np.broadcast_shapes(shape, fn.shape())
+    except ValueError:
+        raise BadProgram(
+            f"The site {site['name']!r} observes values of shape {shape}, but its distribution has "
+            f"the shape {fn.shape()}. Check the lengths of the data, and the sizes of its plates."
+        ) from None
+    return both[: len(both) - fn.event_dim]
 
 
 def _role(site: dict[str, Any], base: Any) -> Role:

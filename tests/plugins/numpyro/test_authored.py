@@ -233,6 +233,7 @@ FROM_ONE = GROUPS | {"group": GROUPS["group"] + 1}
         (observing(dist.Normal), {"y": np.array([1, np.nan])}, r"nan at index \[1\]"),
         (observing(lambda mu: dist.Bernoulli(logits=mu)), {"y": np.array([1, 2])}, "2 at.*from 0"),
         (observing(lambda mu: dist.Normal(mu * Y)), {"y": Y[:, None]}, r"\(4, 1\).*\(4, 4\)"),
+        (observing(lambda mu: dist.Normal(mu * Y)), {"y": Y[:3]}, r"\(3,\), but .* \(4,\)"),
         (lambda: sample("n", dist.Poisson(3.0)), {}, "'n' is a discrete parameter"),
         (lambda: sample("d", dist.Delta(1.0)), {}, "samples a Delta"),
         (lambda: grouped, {}, "samples no parameter"),
