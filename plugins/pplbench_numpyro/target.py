@@ -72,8 +72,7 @@ class Target(Unconstrained):
         self._both = jax.jit(both)
         self._constrain = bound.jit(lambda xs, data: jax.vmap(flatten(program, data).constrain)(xs))
         self._replace = bound.jit(replace)
-        value = self._value
-        self._given_arrays = lambda arrays, x: value(x, arrays)
+        self._given_arrays = lambda arrays, x, value=self._value: value(x, arrays)
         self.native = lambda x: self._value(x, self._bound.arrays)
         start = bound.jit(lambda data: flatten(program, data).start)
         self.dim = jax.eval_shape(start, bound.arrays).size

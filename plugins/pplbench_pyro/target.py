@@ -15,6 +15,7 @@ class Target(Unconstrained):
         self._program = program
         self._settings = settings
         self._dtype = torch.get_default_dtype()
+        self._device = torch.device(settings.device)
         self.bind(data)
 
     def bind(self, data: Data) -> None:
@@ -31,11 +32,17 @@ class Target(Unconstrained):
 
     @torch.no_grad()
     def log_density(self, x: np.ndarray) -> float:
-        return self.native(self._tensor(x)).item()
+        try:
+            return self.native(self._tensor(x)).item()
+        except RuntimeError as error:
+            return _rejected(error)
 
     def log_density_and_gradient(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         point = self._tensor(x).requires_grad_()
-        value = self.native(point)
+        try:
+            value = self.native(point)
+        except RuntimeError as error:
+            return _rejected(error), np.zeros(self.dim)
         (gradient,) = torch.autograd.grad(value, point)
         return value.item(), np.asarray(gradient.cpu().numpy(), dtype=float)
 
@@ -53,4 +60,12 @@ class Target(Unconstrained):
         return -self._posterior.potential(self._posterior.unflatten(x))
 
     def _tensor(self, x: np.ndarray) -> torch.Tensor:
-        return torch.tensor(np.ascontiguousarray(x), dtype=self._dtype)
+        # The default device is set for one thread, and native samplers call from their own.
+        return torch.tensor(np.ascontiguousarray(x), dtype=self._dtype, device=self._device)
+
+
+def _rejected(error: RuntimeError) -> float:
+    """A matrix that cannot be factorised rejects the point, as in Pyro's own NUTS."""
+    if "singular" in str(error) or "not positive-definite" in str(error):
+        return -np.inf
+    raise error

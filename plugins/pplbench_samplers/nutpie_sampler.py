@@ -4,6 +4,7 @@ nutpie's public entry for a density of one's own calls Python for each gradient.
 is private, but takes any C function of this form.
 """
 
+from inspect import signature
 from typing import Any
 
 import numba
@@ -12,7 +13,7 @@ import nutpie
 import pyarrow
 from nutpie import _lib
 
-from pplbench.worker import Target, Values
+from pplbench.worker import CGradient, Target, Unavailable, Values
 
 
 class Nutpie:
@@ -26,18 +27,20 @@ class Nutpie:
         target_accept: float,
         maxdepth: int,
     ) -> None:
+        if not num_warmup:  # It would panic.
+            raise Unavailable("nutpie cannot run without warm-up. Raise num_warmup.")
         self._gradient, self._num_warmup = target.c_gradient, num_warmup
         self._options = {
             "tune": num_warmup,
             "draws": num_draws,
-            "low_rank_modified_mass_matrix": adaptation == "low_rank",
+            **_mass_matrix(adaptation),
             "target_accept": target_accept,
             "maxdepth": int(maxdepth),
         }
 
     def sample(self, target: Target, seed: int) -> tuple[np.ndarray, Values]:
         trace = nutpie.sample(
-            _Model(target),
+            _Model(self._gradient, target.initial_point),
             seed=seed,
             chains=1,
             cores=1,
@@ -51,12 +54,17 @@ class Nutpie:
         return points[self._num_warmup :], {"diverging": diverging[self._num_warmup :]}
 
 
+def _mass_matrix(adaptation: str) -> dict[str, Any]:
+    if "adaptation" in signature(nutpie.sample).parameters:
+        return {"adaptation": adaptation}
+    return {"low_rank_modified_mass_matrix": adaptation == "low_rank"}  # The last for Python 3.11
+
+
 class _Model:
     """What `nutpie.sample` asks of a compiled model."""
 
-    def __init__(self, target: Target) -> None:
-        self.n_dim = dim = target.dim
-        gradient, start = target.c_gradient, target.initial_point
+    def __init__(self, gradient: CGradient, start: np.ndarray) -> None:
+        self.n_dim = dim = len(start)
         self._model = _lib.PyMcModel(
             _lib.LogpFunc(gradient.function, gradient.context, None),
             _lib.ExpandFunc(dim, dim, _keep_point.address, 0, None),

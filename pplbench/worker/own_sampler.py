@@ -42,7 +42,7 @@ class OwnSampler(Inference):
 
     def bind(self, data: Data) -> None:
         self._posterior.bind(data)
-        self._routes.forget()
+        self._routes.follow()
         self._prepare(data)
 
     def infer(self, seed: int, clock: Clock) -> Draws:

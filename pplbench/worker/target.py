@@ -28,12 +28,14 @@ class Routes:
         """The context in which a route is built."""
         self.uncounted = False
         """Whether the sampler has ever taken a function whose calls cannot be seen."""
-        self.forget()
-
-    def forget(self) -> None:
-        """The posterior has other data now."""
         self._c_gradient: CGradient | None = None
         self._jax_log_density: Any = None
+
+    def follow(self) -> None:
+        """The posterior has other data now, and its old C function may be gone."""
+        connected, self._c_gradient, self._jax_log_density = self._c_gradient, None, None
+        if connected:
+            self.c_gradient()
 
     def c_gradient(self) -> CGradient:
         if self._c_gradient is None:

@@ -7,7 +7,7 @@ import pytest
 pytest.register_assert_rewrite("tests.plugins.ppl_contract")
 
 _HERE = Path(__file__).parent
-_PPL_FOLDERS = {"beanmachine", "jags", "numpyro", "pfc", "pymc", "pyro", "stan"}
+_PPL_FOLDERS = {"beanmachine", "jags", "numpyro", "pfc", "pymc", "pyro", "samplers", "stan"}
 _WITHOUT_PPL = ("test_setup.py", "stan/test_data.py", "stan/test_cache.py")
 
 
