@@ -13,8 +13,11 @@ from pplbench_stan.outline import Declaration, Outline
 _INT_LIMIT = 2**31
 
 
-def check_data(outline: Outline, data: Mapping[str, Any], run: Callable[[str], Any]) -> None:
-    """`run` returns the generated quantity `sizes__of` of a program without parameters."""
+def checked(outline: Outline, data: Mapping[str, Any], run: Callable[[str], Any]) -> dict[str, Any]:
+    """The data, with the empty arrays that Stan lets a file leave out.
+
+    `run` returns the generated quantity `sizes__of` of a program without parameters.
+    """
     declared = list(outline.declarations("data"))
     # Stan's own checks see to tuples and complex numbers, which stanli does not take.
     simple = [each for each in declared if not each.type.startswith(("tuple", "complex"))]
@@ -32,6 +35,7 @@ def check_data(outline: Outline, data: Mapping[str, Any], run: Callable[[str], A
         found = shapes.get(each.name, (0,))
         if found != expected and (math.prod(found) or math.prod(expected)):
             raise _misshapen(each, found, expected) if each.name in data else _missing(each)
+    return {each.name: [] for each in simple} | dict(data)
 
 
 def _sizes_program(outline: Outline, declared: Sequence[Declaration], sizes: Sequence[str]) -> str:
@@ -64,8 +68,8 @@ def _shape(declared: Declaration, value: Any) -> tuple[int, ...]:
 
 def _missing(declared: Declaration) -> BadProgram:
     return BadProgram(
-        f"{_introduce(declared)}, but it is missing from the data. Add it, as a number or a "
-        "rectangular array of numbers."
+        f"{_introduce(declared)}, but in the data it is missing, or is text or a ragged array. "
+        "Give it as a number or a rectangular array of numbers."
     )
 
 

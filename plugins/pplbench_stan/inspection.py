@@ -75,9 +75,15 @@ class StanInspection(Inspection):
 
 def _quickest(program: Any, data: Data, settings: Settings) -> Model:
     """On stanli where it can run the program, which spares a minute of compiling."""
+    refusal = ""
     if find_spec("stanli"):
-        with suppress(Unavailable):
+        try:
             return load(program, data, replace(settings, backend="stanli", compile_args={}))[0]
+        except Unavailable as error:
+            refusal = f"{error} "
     if settings.backend not in ("pystan", "cmdstan"):
         settings = replace(settings, backend="cmdstan" if "cmdstan" in settings.tools else "pystan")
-    return load(program, data, settings)[0]
+    try:
+        return load(program, data, settings)[0]
+    except Unavailable as error:  # stanli's reason may be all that the user needs: a bad index.
+        raise Unavailable(f"{refusal}{error}") from None

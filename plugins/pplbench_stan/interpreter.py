@@ -3,6 +3,7 @@
 import ctypes
 import math
 import re
+import warnings
 from collections.abc import Mapping
 from functools import cache, cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 import stanli
 
 from pplbench.worker import BadProgram, CGradient, Unavailable
-from pplbench_stan.data_check import check_data
+from pplbench_stan.data_check import checked
 from pplbench_stan.model import Model
 from pplbench_stan.outline import Outline
 from pplbench_stan.program import as_json, named_in
@@ -20,12 +21,13 @@ from pplbench_stan.source import Source
 
 _UP_TO_PARAMETERS = ("functions", "data", "transformed data", "parameters")
 _BROKEN_BOUND = re.compile(r"stanli MIR check: (.*)", re.DOTALL)
+_NO_OUTPUTS = re.compile(r"failed at every probe point \((.*)\), so transformed", re.DOTALL)
 
 
 def interpreted(source: Source, data: Mapping[str, Any]) -> "Interpreted":
     """Raises `BadProgram` for bad input, and `Unavailable` for what only a compiled Stan can do."""
     mir = _parse(source)
-    check_data(Outline(source.code), data, lambda code: _generated(code, data)["sizes__of"])
+    data = checked(Outline(source.code), data, lambda code: _generated(code, data)["sizes__of"])
     return Interpreted(source, data, mir)
 
 
@@ -40,12 +42,10 @@ class Interpreted(Model):
             super().__init__(_library(), as_json({**self.data, "__stanli": manifest}), source)
         except BadProgram as error:
             if broken := _BROKEN_BOUND.match(str(error)):
-                raise BadProgram(f"{broken[1]}. Correct the data or the declaration.") from None
-            reason = str(error).partition(" | ")[0]
-            raise Unavailable(
-                f"stanli cannot run this program ({reason}). Set inference.backend to "
-                '"pystan" or "cmdstan".'
-            ) from None
+                cause = broken[1].rstrip(".")
+                raise BadProgram(f"{cause}. Correct the data or the declaration.") from None
+            raise _cannot_run(str(error)) from None
+        self._require_outputs()
 
     def log_density_or_raise(self, x: np.ndarray, jacobian: bool = True) -> float:
         value = super().log_density_or_raise(x)
@@ -66,6 +66,17 @@ class Interpreted(Model):
                 return f"{self.source.place(begin)}: {' '.join(code[begin:end].split())[:200]}"
         return ""
 
+    def _require_outputs(self) -> None:
+        """stanli drops all derived variables if one always fails, and says so only in a warning."""
+        derived = any(self.outline.declarations("transformed parameters", "generated quantities"))
+        if derived and self.outputs.size == self.parameters.size:  # Or else they are all empty.
+            with warnings.catch_warnings(record=True) as notes:
+                warnings.simplefilter("always")
+                stanli.Model(mir=self.mir, data=as_json(self.data))
+            for note in notes:
+                if failure := _NO_OUTPUTS.search(str(note.message)):
+                    raise _cannot_run(failure[1])
+
     def _write(self, x: np.ndarray, row: np.ndarray, blocks: int, rng: ctypes.c_void_p) -> bool:
         model = (
             self if blocks == 3 else self._ungenerated if blocks == 2 else self._parameters_alone
@@ -83,6 +94,13 @@ class Interpreted(Model):
 
     def _of(self, code: str) -> "Interpreted":
         return Interpreted(Source.of(code), self.data)
+
+
+def _cannot_run(reason: str) -> Unavailable:
+    return Unavailable(
+        f"stanli cannot run this program ({reason.partition(' | ')[0]}). Set inference.backend to "
+        '"pystan" or "cmdstan".'
+    )
 
 
 def _parse(source: Source) -> str:

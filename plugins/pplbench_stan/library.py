@@ -6,13 +6,18 @@ import sys
 import sysconfig
 from collections.abc import Sequence
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 
 from pplbench.worker import BadProgram, Settings
 from pplbench_stan.cache import compile_flags, compiled
 from pplbench_stan.source import Source
-from pplbench_stan.toolchain import build_folder, cmdstan_identity, cmdstan_make, pystan_compiler
+from pplbench_stan.toolchain import (
+    build_folder,
+    cmdstan_identity,
+    cmdstan_make,
+    httpstan_home,
+    pystan_compiler,
+)
 
 _INTERFACE = Path(__file__).with_name("interface.cpp")
 # Hidden, or the libraries of two versions of Stan would share their static variables.
@@ -33,7 +38,7 @@ library: $(SUNDIALS_TARGETS) $(TBB_TARGETS)
 def library(source: Source, settings: Settings) -> tuple[Path, bool]:
     """The shared library for the backend of `settings`, and whether it was cached."""
     if settings.backend == "pystan":
-        home = Path(str(files("httpstan")))
+        home = httpstan_home()
         flags = compile_flags(settings, ["extra_compile_args"])
         stanc, link, stan = home / "stanc", _against_httpstan, [version("httpstan"), str(home)]
     else:

@@ -5,10 +5,20 @@ import re
 import shutil
 import sysconfig
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 from pplbench.worker import Unavailable
 from pplbench_stan.locate import cmdstan_version
+
+
+def httpstan_home() -> Path:
+    if not (found := find_spec("httpstan")) or not found.origin:
+        raise Unavailable(
+            "PyStan is not installed. Install it, or run `pplbench setup cmdstan` and set "
+            'inference.backend to "cmdstan".'
+        )
+    return Path(found.origin).parent
 
 
 def pystan_compiler() -> list[str]:

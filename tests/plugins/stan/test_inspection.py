@@ -132,9 +132,10 @@ def test_log_likelihoods_of_draws_on_other_data(inspect):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"y": None}, "'y' is declared as vector<lower=-10>.N., but it is missing"),
+        ({"y": None}, "'y' is declared as vector<lower=-10>.N., but in the data it is missing"),
         ({"K": None}, "'K'.*missing"),
-        ({"y": ["a", "b", "c"]}, "'y'.*missing"),
+        ({"y": ["a", "b", "c"]}, "'y'.*is text"),
+        ({"X": [[1, 2], [3], [4, 5]]}, "'X'.*ragged"),
         ({"X": DATA["X"].T}, "'X'.*size 3 x 2, but in the data it is of size 2 x 3"),
         ({"X": DATA["X"].ravel()}, "'X'.*of size 6"),
         ({"N": np.array([3])}, "'N'.*one number"),
@@ -150,6 +151,28 @@ def test_a_bad_datum_is_named(inspect, change, message):
     data = {name: value for name, value in (DATA | change).items() if value is not None}
     with pytest.raises(BadProgram, match=message):
         inspect(data=data)
+
+
+def test_an_empty_datum_may_be_left_out_and_all_derived_variables_may_be_empty(tmp_path):
+    (tmp_path / "mine.stan").write_text(
+        "data { int N; matrix[N, 2] X; } parameters { vector[2] b; }"
+        "model { b ~ std_normal(); } generated quantities { vector[N] mu = X * b; }"
+    )
+    program, settings = read(tmp_path / "mine.stan"), direct.settings(tmp_path, backend="stanli")
+    assert Target(program, {"N": 0}, settings).log_density(np.ones(2)) == -1
+    with pytest.raises(BadProgram, match=r"'X'.*missing"):
+        Target(program, {"N": 1}, settings)
+
+
+@pytest.mark.parametrize(
+    "block", ["model { b[i] ~ std_normal(); }", "generated quantities { real c = b[i]; }"]
+)
+def test_a_bad_index_is_reported_even_without_a_compiler(inspect, monkeypatch, block):
+    monkeypatch.setenv("CXX", "absent-compiler")
+    code = f"data {{ int i; }} parameters {{ vector[2] b; }} {block}"
+    assert inspect(code, {"i": 2}).dim == 2
+    with pytest.raises(Unavailable, match=r"index 3 out of bounds.*absent-compiler"):
+        inspect(code, {"i": 3})
 
 
 def test_a_syntax_error_has_the_users_file_and_line(inspect, tmp_path):
