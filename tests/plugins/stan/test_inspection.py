@@ -9,6 +9,7 @@ from scipy import stats
 from pplbench.worker import BadProgram, Declared, Unavailable
 from pplbench_stan.inspection import StanInspection
 from pplbench_stan.program import read
+from pplbench_stan.stanli import NUTS
 from pplbench_stan.target import Target
 from tests.plugins.stan import direct, everything
 
@@ -224,3 +225,21 @@ def test_the_target_has_a_c_function_and_says_what_it_cannot_run(tmp_path):
     assert target.constrain(POINTS)["nothing"].shape == (4, 0)
     with pytest.raises(Unavailable, match=r"inference.backend"):
         Target(everything, everything.DATA, replace(settings, shapes={}))
+
+
+def test_stanlis_nuts_puts_each_element_in_its_place(tmp_path):
+    (tmp_path / "mine.stan").write_text("""
+        data { array[2] matrix[2, 3] centre; }
+        parameters { array[2] matrix[2, 3] b; }
+        transformed parameters { matrix[3, 2] turned = b[2]'; }
+        model { for (i in 1:2) to_vector(b[i]) ~ normal(to_vector(centre[i]), 0.1); }
+        generated quantities { array[2] row_vector[3] tops = b[:, 1]; }
+    """)
+    centre = np.arange(12.0).reshape(2, 2, 3)
+    method = NUTS(read(tmp_path / "mine.stan"), direct.settings(tmp_path, backend="stanli"))
+    method.compile({"centre": centre})
+    draws, again, other = (direct.infer(method, seed).values for seed in (1, 1, 2))
+    np.testing.assert_allclose(draws["b"].mean(axis=0), centre, atol=0.1)
+    np.testing.assert_array_equal(draws["turned"], draws["b"][:, 1].swapaxes(1, 2))
+    np.testing.assert_array_equal(draws["tops"], draws["b"][:, :, 0])
+    assert (draws["b"] == again["b"]).all() and (draws["b"] != other["b"]).all()
