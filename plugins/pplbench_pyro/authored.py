@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from pyro.poutine.messenger import _context_wrap
+from pyro.poutine.messenger import _bound_partial, _context_wrap
 from pyro.poutine.reparam_messenger import ReparamHandler
 from pyro.poutine.trace_messenger import TraceHandler
 from torch.distributions import biject_to
@@ -92,6 +92,8 @@ def _undecorated(function: Any) -> Any:
     """A handler that is used as a decorator hides the signature of its function."""
     if isinstance(function, ReparamHandler | TraceHandler):
         return _undecorated(function.fn)
+    if isinstance(function, _bound_partial):
+        return _undecorated(function.func)
     if isinstance(function, torch.nn.Module):
         return function.forward
     if not isinstance(function, partial):

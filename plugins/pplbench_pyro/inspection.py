@@ -27,7 +27,7 @@ class Inspected(Inspection):
         self._model = partial(program.model, tensors(program, data))
         with _undecided_validation():
             first = trace(self._model, np.random.default_rng(0))
-        self._sites = {name: outline(site) for name, site in first.items()}
+            self._sites = {name: outline(site) for name, site in first.items()}
         if isinstance(program, Authored):
             require_observations(program, data, self._sites)
         faults.require_parameters(self._sites)
