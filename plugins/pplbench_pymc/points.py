@@ -28,7 +28,7 @@ class Starts:
         # A user's model holds its own starting values, and PyMC applies them.
         has_initial = hasattr(program, "initial") and not isinstance(program, Authored)
         self._initial: Any = program.initial if has_initial else lambda data, rng: {}
-        given = self._initial(data, np.random.default_rng(0))
+        given: Values = self._initial(data, np.random.default_rng(0))
         parameters = {rv.name: rv for rv in model.free_RVs}
         if unknown := sorted(set(given) - set(parameters)):
             raise ValueError(

@@ -103,7 +103,8 @@ def reading(site: Any) -> Reading:
     fn, value = site["fn"], site["value"]
     base, mask = unwrapped(fn)
     joined = len(fn.event_shape) - len(base.event_shape)
-    inside, scored = np.array(True), value
+    inside: Any = True
+    scored = value
     if role(site) in ("observed", "continuous") and not constraints.is_dependent(base.support):
         inside = array(base.support.check(value))
         inside = inside.all(tuple(range(base.support.event_dim - len(base.event_shape), 0)))

@@ -129,7 +129,7 @@ def _summary_places(
             raise table.error(column, row, problem)
         listed.add(written)
         rows[name][row] = written.removeprefix(name)
-    places = {}
+    places: dict[int, tuple[str, int]] = {}
     for name in filter(variables.__contains__, rows):
         try:
             scalars = scalars_of(rows[name], variables[name], tool.from_one).tolist()

@@ -1,6 +1,7 @@
 """Summaries by Stan and ArviZ as references. The files in `summaries/` are the tools' own."""
 
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -177,8 +178,24 @@ def test_a_summary_that_did_not_converge_is_noted(read):
     assert "R-hat is over 1.01 in x" in read(summary(draws), variables).notes[-1]
 
 
-def test_constants_are_left_out():
-    variables = {"gq": Variable({"d": 4}, fixed=np.array([np.nan, 1, 0, 0]))}
-    for path in SUMMARIES.iterdir():
-        covered = np.isfinite(read_moments({"path": str(path)}, variables).moments["gq"][0])
+@dataclass(frozen=True)
+class Derived(Variable):
+    derived: bool = True
+
+
+@pytest.mark.parametrize("path", sorted(SUMMARIES.iterdir()), ids=lambda path: path.stem)
+def test_only_a_parameter_must_vary(path):
+    """The elements of `gq` are normal, 1, -inf and NaN."""
+    source = {"path": str(path)}
+    for gq in (Derived({"d": 4}), Variable({"d": 4}, fixed=np.array([np.nan, 1, 0, 0]))):
+        covered = np.isfinite(read_moments(source, {"gq": gq}).moments["gq"][0])
         assert covered.to_numpy().tolist() == [True, False, False, False]
+    with pytest.raises(InputError, match="with an sd of 0"):
+        read_moments(source, {"gq": Variable({"d": 4})})
+
+
+def test_cmdstanpy_drops_the_comments_and_a_column_name(read):
+    text = ',Mean,MCSE,StdDev,N_Eff\nlp__,-7.1,0.02,0.7,900.1\n"x[2]",0.251,0.004,0.121,915.2\n'
+    np.testing.assert_allclose(
+        read(text, {"x": Variable({"d": 2})}).moments["x"][0], [np.nan, 0.251]
+    )
