@@ -88,3 +88,58 @@ def test_a_wrong_shape_is_refused_with_both_shapes(run, label, message):
 def test_a_wrong_name_is_refused_before_any_work(planted_spec, cli, ppl, code, message):
     result = cli(planted_spec(mine=(ppl, {"class": code})))
     assert result.status == 2 and message in result.err
+
+
+THIRD_PARTY = """
+import numpy as np
+
+from pplbench import Sampler, hookimpl
+
+PPLBENCH_API = 1
+
+
+def sample(target, *, num_warmup, num_draws, seed, spread):
+    low, high = (target.log_density_and_gradient(np.full(target.dim, x))[1] for x in (0.0, 1.0))
+    z = np.random.default_rng(seed).normal(size=(num_draws, target.dim))
+    return low / (low - high) + spread * (low - high) ** -0.5 * z
+
+
+@hookimpl
+def pplbench_samplers():
+    settings = {"spread": {"type": "number", "exclusiveMinimum": 0, "default": 1}}
+    return [
+        Sampler("laplace", f"{__name__}:sample", infer_args=settings),
+        Sampler("needy", f"{__name__}:sample", packages=["not-installed"], infer_args=settings),
+        Sampler("exact", f"{__name__}:absent"),
+    ]
+"""
+
+
+@pytest.fixture
+def third_party(package):
+    package("their-samplers", THIRD_PARTY, entry_points_txt="[pplbench]\ntheirs = their_samplers")
+
+
+@pytest.mark.usefixtures("third_party")
+def test_a_package_ships_samplers_by_name(planted_spec, tmp_path):
+    spec = planted_spec(
+        default=("right", {"class": "laplace"}),
+        wide=("right", {"class": "laplace", "infer_args": {"spread": 1.5}}),
+        needy=("right", {"class": "needy"}),
+        own=("right", {"class": "exact"}),  # The PPL's method comes first.
+    )
+    sizes = {"trials": TRIALS, "num_warmup": 0, "iterations": DRAWS}
+    run = pplbench.run(spec | sizes, tmp_path / "run")
+    for label, spread in (("default", 1), ("wide", 1.5), ("own", 1)):
+        sd = run.posterior(label)["mu"].std(["chain", "draw"])
+        np.testing.assert_allclose(sd, spread * SD, rtol=0.05)
+        assert ("biased" in row(run, label)["flags"]) == (label == "wide")
+    assert row(run, "default")["gradients"] == 2 * TRIALS
+    assert row(run, "needy")["status"] == "unavailable"
+    assert "not-installed" in row(run, "needy")["message"]
+
+
+@pytest.mark.usefixtures("third_party")
+def test_a_named_samplers_settings_are_checked_before_any_work(planted_spec, cli):
+    result = cli(planted_spec(mine=("right", {"class": "laplace", "infer_args": {"spred": 1}})))
+    assert result.status == 2 and "Did you mean 'spread'?" in result.err

@@ -10,7 +10,8 @@ import pplbench
 from pplbench.worker import Target
 from pplbench.worker.target import Routes
 from tests.plugins.ppl_contract import Gaussian, Harness, trial
-from tests.plugins.samplers.stand_in import SAMPLERS, compiled
+from tests.plugins.samplers.stand_in import SAMPLERS, compiled, settings_of
+from tests.plugins.stan.direct import tool_path
 
 
 class InNumPyro:
@@ -49,7 +50,21 @@ class InPyro:
         pyro.sample("y", dist.Normal(data["X"] @ w, 1.0).to_event(), obs=data["y"])
 
 
+class InStan:
+    source = """
+    data { matrix[12, 2] X; vector[12] y; real prior_sd; }
+    parameters { vector[2] w; real<lower=0> scale; }
+    model {
+      target += normal_lpdf(w | 0, prior_sd) + lognormal_lpdf(scale | 0.5, 0.3);
+      target += normal_lpdf(y | X * w, 1);
+    }
+    """
+
+
 PROGRAMS = {"numpyro": InNumPyro, "pymc": InPyMC, "pyro": InPyro}
+STANS = ["stanli", "pystan", "cmdstan"]
+PROGRAMS |= dict.fromkeys(STANS, InStan)
+SLOW_TO_COMPILE = ["pymc", "pystan", "cmdstan"]
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +72,17 @@ def target_class():
     import pyro
     import torch
 
+    def of(name):
+        if name not in STANS:
+            return resolve_name(Harness(name).record.target)
+        stan = Harness("stan")
+        tools = {"cmdstan": tool_path("stan")} if name == "cmdstan" else {}
+        settings = stan.settings(backend=name, tools=tools)
+        return lambda program, data, _: resolve_name(stan.record.target)(program, data, settings)
+
     dtype, threads = torch.get_default_dtype(), torch.get_num_threads()
     with pyro.validation_enabled(False):
-        yield lambda ppl: resolve_name(Harness(ppl).record.target)
+        yield of
     torch.set_default_dtype(dtype)
     torch.set_num_threads(threads)
 
@@ -72,12 +95,15 @@ def through_c(gradient, x):
     return both
 
 
-@pytest.mark.parametrize("ppl", PROGRAMS)
+@pytest.mark.parametrize(
+    "ppl",
+    [pytest.param(ppl, marks=[pytest.mark.slow] * (ppl in SLOW_TO_COMPILE)) for ppl in PROGRAMS],
+)
 def test_every_route_gives_the_gradient_of_the_bound_data(target_class, ppl):
     import jax
 
     jax.config.update("jax_enable_x64", True)
-    settings = Harness(ppl).settings()
+    settings = settings_of()
     posterior = target_class(ppl)(PROGRAMS[ppl], Gaussian(1).data, settings)
     routes, x = Routes(posterior, settings), np.array([0.3, -0.2, 0.6])
     target = Target(posterior, x, routes)
@@ -91,7 +117,7 @@ def test_every_route_gives_the_gradient_of_the_bound_data(target_class, ppl):
         in_jax = jax.jit(jax.value_and_grad(target.jax_log_density))(x)
         np.testing.assert_allclose(np.append(*in_jax), expected)
         assert routes.take_counts() == (0, 2)
-    assert (posterior.c_gradient() is not None) == (ppl == "pymc")
+    assert (posterior.c_gradient() is not None) == (ppl not in ("numpyro", "pyro"))
     assert (posterior.jax_log_density() is not None) == (ppl == "numpyro")
 
 
@@ -138,7 +164,7 @@ def _spec(*entries):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("backend", ["stanli", "pystan", "cmdstan"])
+@pytest.mark.parametrize("backend", STANS)
 def test_all_run_by_name_on_a_stan_program(run_spec, backend):
     entries = ({"class": name, "backend": backend} for name in SAMPLERS)
     for row in run_spec(_spec(*entries) | {"reference": "auto"}).rows:

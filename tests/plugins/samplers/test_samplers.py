@@ -120,7 +120,7 @@ def test_a_gradient_that_only_python_has_serves_too(method):
         ("nutpie", {"adaptation": "low_rank"}),
         ("nutpie", {"maxdepth": 1.0}),
         ("walnuts", {"max_trajectory_doublings": 2.0}),
-        ("emcee", {"move": "differential_evolution"}),
+        pytest.param("emcee", {"move": "differential_evolution"}, marks=pytest.mark.slow),
         pytest.param("blackjax_nuts", {"dense_mass": True}, marks=pytest.mark.slow),
         pytest.param("adjusted_mclmc", {"integration_steps": 3}, marks=pytest.mark.slow),
         pytest.param("mclmc", {"diagonal_preconditioning": False}, marks=pytest.mark.slow),
@@ -136,7 +136,13 @@ def test_a_setting_changes_the_draws_but_not_their_distribution(method, setting)
 
 
 @pytest.mark.parametrize(
-    ("method", "num_warmup"), [("nutpie", 1), ("walnuts", 0), ("blackjax_nuts", 0), ("emcee", 0)]
+    ("method", "num_warmup"),
+    [
+        ("nutpie", 1),
+        ("walnuts", 0),
+        ("emcee", 0),
+        pytest.param("blackjax_nuts", 0, marks=pytest.mark.slow),
+    ],
 )
 def test_the_least_warm_up_gives_draws(method, num_warmup):
     sampler = compiled(method, sizes=(num_warmup, 5))
