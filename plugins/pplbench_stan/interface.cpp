@@ -14,6 +14,17 @@
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
+// Without threads, this is all that Stan asks of oneTBB. Its library may not even load: conda's
+// wants a newer C++ library than the one that Python has already loaded.
+#if defined(TBB_INTERFACE_NEW) && !defined(STAN_THREADS)
+namespace tbb::detail::r1 {
+void* allocate_memory(std::size_t size) { return ::operator new(size); }
+void deallocate_memory(void* memory) { ::operator delete(memory); }
+void observe(d1::task_scheduler_observer&, bool) {}
+void throw_exception(d0::exception_id) { throw std::runtime_error("A profile block failed."); }
+}  // namespace tbb::detail::r1
+#endif
+
 namespace {
 
 constexpr int REJECTED = -1, FAILED = -2;

@@ -27,8 +27,9 @@ _HTTPSTAN = [
     "-O3", "-std=c++17", "-DBOOST_DISABLE_ASSERTS", "-DBOOST_PHOENIX_NO_VARIADIC_EXPRESSION",
     "-DSTAN_THREADS", "-D_REENTRANT", "-D_GLIBCXX_USE_CXX11_ABI=0",
 ]  # fmt: skip
-# Python may have loaded an older C++ library than that of CmdStan's compiler.
-_OWN_RUNTIME = ["-static-libstdc++", "-Wl,--exclude-libs,ALL"] if sys.platform == "linux" else []
+# Python may have loaded an older C++ library than that of CmdStan's compiler, so the library
+# brings its own, and does not link to an unused TBB.
+_OWN_RUNTIME = ["-static-libstdc++", "-Wl,--exclude-libs,ALL,--as-needed"]
 _RULE = """
 library: $(SUNDIALS_TARGETS) $(TBB_TARGETS)
 \t$(LINK.cpp) $(OURS) $(LDLIBS) $(SUNDIALS_TARGETS) $(TBB_TARGETS)
@@ -54,7 +55,7 @@ def library(source: Source, settings: Settings) -> tuple[Path, bool]:
             link(home, folder, [*_SHARED, *flags["extra_compile_args"], *ours])
             shutil.copy(folder / "model.so", target)
 
-    identity = [source.code, flags, stan, _INTERFACE.read_text(), _SHARED, _HTTPSTAN]
+    identity = [source.code, flags, stan, _INTERFACE.read_text(), _SHARED, _HTTPSTAN, _OWN_RUNTIME]
     return compiled(settings.cache / f"{settings.backend}-target", identity, build)
 
 
@@ -75,7 +76,7 @@ def _against_httpstan(home: Path, folder: Path, ours: list[str]) -> None:
 
 def _against_cmdstan(home: Path, folder: Path, ours: list[str]) -> None:
     make, variables = cmdstan_make(home)
-    variables["OURS"] = " ".join(ours + _OWN_RUNTIME)
+    variables["OURS"] = " ".join(ours + (_OWN_RUNTIME if sys.platform == "linux" else []))
     (folder / "rule").write_text(_RULE)
     files = ["-C", str(home), "-f", "makefile", "-f", str(folder / "rule")]
     _run([make, *files, "library", *(f"{name}={value}" for name, value in variables.items())])

@@ -4,6 +4,7 @@ import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pkgutil import resolve_name
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -60,6 +61,34 @@ def test_gradient_is_that_of_its_own_stan(target, settings):
     ours = np.array([np.append(*target.log_density_and_gradient(x)) for x in POINTS])
     np.testing.assert_allclose(ours, direct.apart(stans, settings, True), rtol=1e-8)
     assert not np.allclose(ours[:, 1:], direct.apart(stans, settings, False)[:, 1:], rtol=0.01)
+
+
+LINKED = """
+functions {
+  vector decay(real t, vector y, real rate) { return -rate * y; }
+  real part(array[] real y, int start, int end, real rate) { return rate * sum(y); }
+  vector job(vector shared, vector own, data array[] real x, data array[] int n) {
+    return shared * x[1];
+  }
+}
+transformed data {
+  array[2, 1] real x = {{10.0}, {20.0}};
+  array[2, 1] int n = {{0}, {0}};
+}
+parameters { real rate; }
+model {
+  target += ode_bdf(decay, [1.0]', 0, {1.0}, rate)[1, 1];
+  target += reduce_sum(part, {1.0, 2.0, 3.0}, 1, rate);
+  target += map_rect(job, [rate]', {[0.0]', [0.0]'}, x, n);
+}
+"""
+
+
+@pytest.mark.slow
+def test_a_program_that_needs_sundials_and_tbb_links(settings):
+    target = Target(SimpleNamespace(source=LINKED), {}, settings)
+    found = np.append(*target.log_density_and_gradient(np.array([0.5])))
+    np.testing.assert_allclose(found, [18 + np.exp(-0.5), 36 - np.exp(-0.5)], rtol=1e-8)
 
 
 def test_gradient_is_the_slope_of_the_density(target):

@@ -25,7 +25,7 @@ transformed parameters {
 model {
   y ~ normal(centre, sigma);
   cuts[pick] ~ normal([-1, 1], 1);
-  target += 2 * log(weights[1]) + log(L[2, 2]);
+  profile("uses TBB") { target += 2 * log(weights[1]) + log(L[2, 2]); }
   for (i in 1:2) target += -square(both[i].1 - i) - sum(both[i].2);
 }
 generated quantities {
