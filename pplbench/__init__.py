@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from pplbench.scoring.predictive import score
     from pplbench.stats.predictive import Score
     from pplbench.tables.design import Design, read_design
+    from pplbench.tables.named import read_named
     from pplbench.tables.reader import Table, read_table
     from pplbench.tables.schema import design_schema, table_schema
     from pplbench.workflows.load import Run, load
@@ -52,6 +53,7 @@ _HOMES = {
     "scoring.predictive": ["score"],
     "stats.predictive": ["Score"],
     "tables.design": ["Design", "read_design"],
+    "tables.named": ["read_named"],
     "tables.reader": ["Table", "read_table"],
     "tables.schema": ["design_schema", "table_schema"],
     "workflows.load": ["Run", "load"],
@@ -62,8 +64,8 @@ __all__ = [
     "PPL", "Backend", "Design", "Figure", "Findings", "HeatMap", "Images", "InputError", "Language",
     "Line", "Located", "Method", "Model", "ModelInfo", "Moments", "Points", "Problem", "Program",
     "Run", "Sampler", "Score", "Table", "Tool", "Translation", "Unsupported", "Variable",
-    "design_schema", "get_model", "hookimpl", "load", "read_design", "read_table", "require_room",
-    "run", "score", "table_schema",
+    "design_schema", "get_model", "hookimpl", "load", "read_design", "read_named", "read_table",
+    "require_room", "run", "score", "table_schema",
 ]  # fmt: skip
 
 

@@ -1,5 +1,6 @@
 """One posterior of posteriordb: its data, its Stan program and its reference."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,27 +9,34 @@ import xarray as xr
 
 from pplbench import InputError, Model, Moments, Problem, Variable
 from pplbench_posteriordb.clone import Clone
-from pplbench_posteriordb.program import CODE, SCALARS
+from pplbench_posteriordb.program import CODE
 from pplbench_posteriordb.reference import labels, read_reference
 
 
 class PosteriorDB(Model):
     pointwise = False
 
-    def __init__(self, path: str, posterior: str) -> None:
+    def __init__(self, path: str, posterior: str, variables: Sequence[str] | None = None) -> None:
         self._clone = clone = Clone(Path(path))
-        self._name = posterior
+        self._name, self._chosen = posterior, variables
         with clone.json(clone.posterior(posterior)) as entry:
             self._data_name, self._model_name = entry["data_name"], entry["model_name"]
             if reference := entry.get("reference_posterior_name"):
                 self._reference: Moments | None = read_reference(clone, reference)
-                self._variables = _referenced(self._reference)
+                self._listed = _referenced(self._reference)
             else:
                 self._reference = None
-                self._variables = _declared(dict(entry["dimensions"]))
+                self._listed = _declared(dict(entry["dimensions"]))
 
     def variables(self, data: xr.Dataset) -> dict[str, Variable]:
-        return self._variables
+        """As the database lists them. A run takes their shapes from Stan: some here are wrong."""
+        return self._listed
+
+    def select(self, returned: Sequence[str], sampled: Sequence[str]) -> Sequence[str]:
+        listed = [name for name in self._listed if name in returned]
+        if self._chosen or (self._reference and listed):
+            return self._chosen or listed
+        return list(dict.fromkeys([*listed, *sampled]))
 
     def generate(self, seed: int) -> Problem:
         """The database's one data set, whatever the seed."""
@@ -48,10 +56,6 @@ class PosteriorDB(Model):
         )
         unjudged = f"{self._name} has no reference posterior, so its accuracy is not judged."
         return Problem(train, notes=[] if self._reference else [unjudged])
-
-    def inputs(self, data: xr.Dataset) -> dict[str, Any]:
-        scalars = [name for name, variable in self._variables.items() if not variable.dims]
-        return {**super().inputs(data), SCALARS: scalars}
 
     def log_likelihood(self, draws: xr.Dataset, data: xr.Dataset) -> xr.DataArray:
         raise InputError("posteriordb has no test set to score. Compare with its reference.")

@@ -9,6 +9,14 @@ _OTHER_PPLS = ("pymc", "pyro", "numpyro", "jags", "beanmachine", "beanmachine.gr
 _ARGS = {
     "path": {"type": "string", "format": "path", "description": "Your clone of posteriordb."},
     "posterior": {"type": "string", "description": "A posterior's name, or its alias."},
+    "variables": {
+        "type": ["array", "null"],
+        "items": {"type": "string"},
+        "minItems": 1,
+        "uniqueItems": True,
+        "default": None,
+        "description": "Those to compare. By default the reference's, or else the parameters.",
+    },
 }
 
 
@@ -21,13 +29,14 @@ def pplbench_models() -> list[ModelInfo]:
             summary="Any posterior in your clone of posteriordb",
             args=_ARGS,
             example={"path": _NAME, "posterior": "eight_schools-eight_schools_noncentered"},
+            defined_by="stan",
         )
     ]
 
 
 @hookimpl
 def pplbench_programs() -> list[Program | Unsupported]:
-    reason = "Only the clone's Stan programs are run. Use stan."
+    reason = "Only the clone's Stan programs are run. Use stan, or name a port as `program`."
     return [
         Program(_NAME, "stan", f"{__package__}.program"),
         *(Unsupported(_NAME, ppl, reason) for ppl in _OTHER_PPLS),

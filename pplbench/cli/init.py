@@ -27,7 +27,10 @@ def configure(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     catalogue = discover()
     model = catalogue.model(args.model, "MODEL")
-    entries = starter_entries(model, catalogue)
+    own = model.defined_by == "*"
+    entries = (
+        [{"name": "stan", "program": "model.stan"}] if own else starter_entries(model, catalogue)
+    )
     if not entries:
         raise InputError(
             f"no installed PPL has a program for {model.name}. `pplbench list` shows which have "
@@ -40,6 +43,8 @@ def execute(args: Namespace) -> int:
         "seed": 1,
         "ppls": entries,
     }
+    if own:
+        spec["model"] = {"class": model.name, "data": {"path": "data.json"}}
     path = Path(f"{slug(model.name)}.json")
     try:
         with path.open("x", encoding="utf-8") as file:
@@ -51,6 +56,8 @@ def execute(args: Namespace) -> int:
             f"{path}: {error.strerror}. Change to a folder you can write in."
         ) from None
     print(f"Wrote {path} for {', '.join(entry['name'] for entry in entries)}.")
+    if own:
+        print("Put the names of your own program and data in it first.")
     if needed := [k for k, rule in model.args.items() if "default" not in rule]:
         print(f"Set these in model.args first: {', '.join(needed)}.")
     print(f"Run it with: pplbench {shlex.quote(str(path))}")

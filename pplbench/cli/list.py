@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pplbench.execution.runtime import missing_by_method
-from pplbench.records.plugins import Unsupported
+from pplbench.records.plugins import PPL, Method, ModelInfo, Sampler, Unsupported
 from pplbench.registry.catalogue import Catalogue
 from pplbench.registry.discovery import discover
 from pplbench.report.text import printable, terminal
@@ -27,12 +27,17 @@ def execute(args: Namespace) -> int:
     ]
     console.print(_table(["model", ""], [(m.name, m.summary) for m in catalogue.models]), "")
     console.print(_table(["PPL", "methods (in brackets: not installed)"], methods), "")
+    lacking = _lacking_samplers(catalogue)
+    samplers = [f"({name})" if why else name for name, why in lacking.items()]
+    targets = ", ".join(ppl.name for ppl in catalogue.ppls if ppl.target)
+    if samplers:
+        console.print(_table([f"samplers for {targets}"], [[", ".join(samplers)]]), "")
     pairs = [
-        [model.name, *(_cell(catalogue, model.name, ppl) for ppl in missing)]
+        [model.name, *(_cell(catalogue, model, ppl) for ppl in catalogue.ppls)]
         for model in catalogue.models
     ]
     console.print(_table(["programs", *(name.replace(".", "\n.") for name in missing)], pairs))
-    console.print("+ has a program   ~ declares a different model   - has none")
+    console.print("+ has a program   ~ declares a different model   * takes yours   - has none")
     sections = {
         "Unsupported": [
             f"{record.model} in {record.ppl}: {record.reason}"
@@ -43,7 +48,8 @@ def execute(args: Namespace) -> int:
             f"{ppl}: {why}"
             for ppl, by_method in missing.items()
             for why in dict.fromkeys(filter(None, by_method.values()))
-        ],
+        ]
+        + [f"{name}: {why}" for name, why in lacking.items() if why],
         "Plugin problems": [*map(str, catalogue.broken), *catalogue.conflicts()],
     }
     for title, lines in sections.items():
@@ -53,10 +59,16 @@ def execute(args: Namespace) -> int:
     return 0
 
 
-def _cell(catalogue: Catalogue, model: str, ppl: str) -> str:
-    programs = [program for _, program in catalogue.programs(model, ppl)]
+def _lacking_samplers(catalogue: Catalogue) -> dict[str, str | None]:
+    found = [record for _, record in catalogue.records if isinstance(record, Sampler)]
+    methods = [Method(sampler.name, sampler.code, packages=sampler.packages) for sampler in found]
+    return missing_by_method(PPL("", methods))
+
+
+def _cell(catalogue: Catalogue, model: ModelInfo, ppl: PPL) -> str:
+    programs = [program for _, program in catalogue.programs(model.name, ppl.name)]
     if not programs:
-        return "-"
+        return "*" if model.defined_by and ppl.language else "-"
     return "~" if all(program.different_model for program in programs) else "+"
 
 

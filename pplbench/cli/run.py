@@ -45,6 +45,7 @@ def execute(args: Namespace) -> int:
     from pplbench.report.progress import dry_run
     from pplbench.report.terminal import print_results
     from pplbench.workflows import run
+    from pplbench.workflows.survey import survey
 
     plan = make_plan(args.spec)
     console = terminal()
@@ -55,6 +56,8 @@ def execute(args: Namespace) -> int:
             reasons = [why_unavailable(fit.entry, executor, build=False) for fit in fits]
             console.print("\n".join(dry_run(fits, reasons)), soft_wrap=True)
             return 0
+        survey(plan, executor)
+        plan.fits(args.only)
         store = run.folder_for(plan, args.out)
         resume = _resuming(args, store.path)
         try:

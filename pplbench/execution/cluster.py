@@ -19,6 +19,7 @@ from distributed.comm import get_address_host
 from pplbench.errors import InputError
 from pplbench.execution import cluster_task
 from pplbench.execution.cores import Cores
+from pplbench.execution.mirror import Mirror
 from pplbench.execution.runtime import Resolver, Runtime
 from pplbench.records.request import Dependencies, Outcome, Request, Watcher
 from pplbench.version import __version__
@@ -90,12 +91,17 @@ class DaskExecutor:
 
     def run(self, request: Request, inputs: Path, results: Path, watch: Watcher) -> Outcome:
         files = {file.name: file.read_bytes() for file in inputs.iterdir()}
-        inbox, losses = _Inbox(results), 0
+        inbox, losses, mirror = _Inbox(results), 0, Mirror.of(request)
+        if mirror.left:
+            self._warn(
+                f"Files near your code are too large to send to the cluster, such as "
+                f"{mirror.left[-1]}. If it needs one, name it in the code or in `infer_args`."
+            )
         while losses < MAX_LOSSES:
             held, name = set(inbox.received), f"pplbench-{uuid.uuid4().hex}"
             seeds = {n: seed for n, seed in request.seeds.items() if f"trial-{n}.npz" not in held}
             left = replace(request, seeds=seeds)
-            task = cluster_task.Task(name, self._run, left, files, self._threads_by_host())
+            task = cluster_task.Task(name, self._run, left, files, mirror, self._threads_by_host())
             with contextlib.closing(inbox):
                 if outcome := self._attempt(task, inbox, watch):
                     return outcome

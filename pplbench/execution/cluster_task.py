@@ -17,8 +17,9 @@ from distributed import Event, Queue, get_client, get_worker
 from distributed.comm import get_address_host
 
 from pplbench.execution.cores import capacity
+from pplbench.execution.mirror import Mirror, write_files
 from pplbench.execution.runtime import Resolver, Runtime, runtime_for
-from pplbench.execution.supervisor import supervise, write_files
+from pplbench.execution.supervisor import supervise
 from pplbench.records.request import Dependencies, Outcome, Request
 from pplbench.registry.code import CodeIndex
 from pplbench.version import __version__
@@ -39,6 +40,7 @@ class Task:
     run: str
     request: Request
     inputs: Mapping[str, bytes]
+    mirror: Mirror
     threads_by_host: Mapping[str, int]
 
 
@@ -83,7 +85,7 @@ def serve(task: Task) -> Outcome | None:
 def _serve(task: Task, inputs: Path, results: Path, outbox: "_Outbox") -> Outcome | None:
     results.mkdir()
     write_files(inputs, task.inputs)
-    request = task.request
+    request = task.mirror.unpack(task.request, inputs.with_name("disk").resolve())
     runtime = resolve(task.run, request.dependencies, __version__)
     if isinstance(runtime, str):
         return Outcome("unavailable", runtime)

@@ -7,10 +7,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
 from pathlib import Path
 
 from pplbench.execution.cache import cache_folder, foreign_environment
+from pplbench.execution.home import edited_code, with_texts
 from pplbench.execution.log import LogWriter
 from pplbench.execution.processes import ProcessTree
 from pplbench.execution.runtime import Runtime, describe_machine
@@ -40,6 +40,9 @@ def supervise(
 
     The worker inherits this thread's cores. `jobs` is how many fits may be running on this host.
     """
+    if file := edited_code(request):
+        message = f"{file} was edited after the run began. Run again, and leave it so meanwhile."
+        return Outcome("failed", message)
     with tempfile.TemporaryDirectory(prefix="pplbench-", ignore_cleanup_errors=True) as temporary:
         control = Path(temporary)
         launch = _launch(request, inputs, results, control, runtime, jobs)
@@ -51,7 +54,7 @@ def supervise(
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             bufsize=0,
-            cwd=scratch,
+            cwd=(request.home and request.home.working) or scratch,
             env=_environment(runtime, request.resources.threads, scratch),
             start_new_session=True,
         )
@@ -80,8 +83,8 @@ def _launch(
     for code in request.code.values():
         module = module_of(code.name)
         if code.loose_file:
-            write_files(control / "code" / module, code.sources)
-            loose[module] = control / "code" / module / code.loose_file
+            if code.name != code.loose_file:
+                loose[module] = code.loose_file
         elif code.mounted:
             package = module.partition(".")[0]
             mounts[package] = origin_of(package)
@@ -89,11 +92,13 @@ def _launch(
     for folder in folders.values():
         folder.mkdir(parents=True, exist_ok=True)
     here = {"tools": runtime.tools} | {name: str(folder) for name, folder in folders.items()}
+    infer_args = with_texts(request.settings["infer_args"], lambda t: request.paths.get(t, t))
     return Launch(
         code={role: code.name for role, code in request.code.items()},
-        mounts={name: str(file) for name, file in (mounts | loose).items() if file},
-        local_folders=[str(file.parent) for file in loose.values()],
-        settings={**request.settings, **here},
+        mounts={name: str(file) for name, file in mounts.items() if file},
+        loose=loose,
+        home=request.home,
+        settings={**request.settings, **here, "infer_args": infer_args},
         seeds=list(request.seeds.items()),
         loglevels=request.loglevels,
         profile=request.profile,
@@ -102,12 +107,6 @@ def _launch(
         results=str(results.absolute()),
         control=str(control),
     )
-
-
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
 
 
 def _environment(runtime: Runtime, threads: int, scratch: str) -> dict[str, str]:

@@ -26,7 +26,7 @@ def run_trials(
     executor: Executor,
     watch: Watcher = lambda progress: None,
 ) -> Outcome:
-    """Run the trials that `folder` lacks, then any density check that it lacks.
+    """Run the trials that `folder` lacks, then any density check that it lacks, and any question.
 
     It is `ok` only if all the request's trials are then there.
     """
@@ -38,6 +38,8 @@ def run_trials(
         staged.write("data", inputs.data)
         if inputs.points and not folder.has("density"):
             staged.write("points", inputs.points)
+        if inputs.question:
+            staged.write("question", inputs.question)
         for number in seeds:
             if (data := inputs.data_before(number)) is not None:
                 staged.write(f"data-{number}", data)
@@ -50,13 +52,15 @@ def run_trials(
 
 def work_left(request: Request, inputs: Inputs, folder: FitFolder) -> bool:
     unchecked = inputs.points and not folder.has("density")
-    return bool(unchecked or folder.missing_trials(request.seeds))
+    return bool(inputs.question or unchecked or folder.missing_trials(request.seeds))
 
 
 @contextmanager
-def temporary_folder(variables: Mapping[str, Variable]) -> Iterator[FitFolder]:
+def temporary_folder(
+    variables: Mapping[str, Variable], names: Mapping[str, str] | None = None
+) -> Iterator[FitFolder]:
     """For trials that belong to no run folder."""
     with TemporaryDirectory(prefix="pplbench-trials-") as temporary:
         folder = FitFolder(Path(temporary, "fit"))
-        folder.open_for("", variables)
+        folder.open_for("", variables, names)
         yield folder

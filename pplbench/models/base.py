@@ -12,7 +12,7 @@ from pplbench.records.models import Findings, Moments, Problem, Variable
 
 
 class Model(ABC):
-    """Subclasses write three methods; the others are optional.
+    """Subclasses write `variables`. Each other method adds figures, or a way to get data.
 
     A Dataset of `draws` has each variable's own dims after `draw`, or after `chain` and `draw`
     where that is stated. Match arrays by dim name, never by axis order.
@@ -25,17 +25,28 @@ class Model(ABC):
     pointwise: ClassVar[bool] = True
     """False if `log_likelihood` gives only a total per draw, so that there is no `lpd`."""
 
+    log_lik: str | None = None
+    """For a model that is `defined_by` a program: the variable with pointwise log likelihoods, if
+    not each PPL's usual one."""
+
     @abstractmethod
     def variables(self, data: xr.Dataset) -> Mapping[str, Variable]:
         """The posterior's variables, given the training data."""
 
-    @abstractmethod
     def generate(self, seed: int) -> Problem:
-        """Draw Z₁ from the prior, then training and test data from it."""
+        """Draw Z₁ from the prior, then training and test data from it. By default, no data."""
+        return Problem(xr.Dataset())
 
-    @abstractmethod
     def log_likelihood(self, draws: xr.Dataset, data: xr.Dataset) -> xr.DataArray:
-        """log P(unit | draw), with constants, over (draw, test unit)."""
+        """log P(unit | draw), with constants, over (draw, test unit). Predictive scores need it."""
+        raise NotImplementedError("the model has no log_likelihood")
+
+    def select(self, returned: Sequence[str], sampled: Sequence[str]) -> Sequence[str]:
+        """For a model that is `defined_by` a program: the names of its variables.
+
+        All its programs have those that are `returned`, and some program samples the `sampled`.
+        """
+        return sampled
 
     def likelihood_sums(
         self, draws: xr.Dataset, data: xr.Dataset

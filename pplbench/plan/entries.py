@@ -3,27 +3,29 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pplbench.errors import InputError, suggest
+from pplbench.plan.own_code import own_program, own_sampler
 from pplbench.plan.seeds import derive
 from pplbench.records.plugins import (
     PPL,
     Backend,
     Kind,
     Method,
+    ModelInfo,
     Program,
     Sampler,
     Translation,
     Unsupported,
 )
+from pplbench.records.programs import OwnProgram
 from pplbench.records.request import Resources
 from pplbench.registry.catalogue import Catalogue
-from pplbench.registry.code import module_of, origin_of
 from pplbench.spec.schema import RESOURCES, closed
 from pplbench.spec.validation import absolute, validated
 
@@ -38,7 +40,7 @@ class Entry:
     candidates: Sequence[Method]
     """The method's implementations, in order of preference."""
     own_sampler: bool
-    """If so, the method's code is the user's function."""
+    """If so, the method's code is a function of a target."""
     program: Program | Unsupported
     infer_args: Mapping[str, Any]
     compile_args: Mapping[str, Any]
@@ -49,6 +51,18 @@ class Entry:
     resources: Resources
     python: str | None
     requirements: Sequence[str]
+    own: OwnProgram | None
+    """If it names its `program`."""
+    place: str
+    folder: Path
+    """What its paths are relative to."""
+
+    @property
+    def program_key(self) -> str:
+        """The same for entries that differ only in how they sample."""
+        own = self.own and [self.own.data, self.own.rename]
+        environment = [self.compile_args, self.python, self.requirements]
+        return repr([self.ppl.name, self.program, own, *environment])
 
     @property
     def method(self) -> str:
@@ -71,15 +85,20 @@ class Entry:
         if method.infer_args is None:
             return self.infer_args
         place = (*(place or (self.label,)), "inference", "infer_args")
-        return validated(self.infer_args, closed(method.infer_args), place)
+        return validated(self.infer_args, closed(method.infer_args), place, self.folder)
 
 
 def read_entries(
-    spec: Mapping[str, Any], model: str, catalogue: Catalogue, folder: Path
+    spec: Mapping[str, Any],
+    model: ModelInfo,
+    catalogue: Catalogue,
+    folder: Path,
+    discrete: Collection[int] = (),
 ) -> list[Entry]:
+    """`discrete` has the numbers of those whose programs turned out to have discrete parameters."""
     entries: dict[str, Entry] = {}
     for number, item in enumerate(spec["ppls"]):
-        entry = _entry(spec, item, f"ppls[{number}]", model, catalogue, folder)
+        entry = _entry(spec, item, f"ppls[{number}]", model, catalogue, folder, number in discrete)
         entry.infer_args_for(entry.candidates[0], ("ppls", number))
         if entries.setdefault(entry.label, entry) is not entry:
             raise InputError(
@@ -93,9 +112,10 @@ def _entry(
     spec: Mapping[str, Any],
     item: Mapping[str, Any],
     place: str,
-    model: str,
+    model: ModelInfo,
     catalogue: Catalogue,
     folder: Path,
+    discrete: bool,
 ) -> Entry:
     if item.get("package", f"pplbench.ppls.{item['name']}") != f"pplbench.ppls.{item['name']}":
         raise InputError(
@@ -103,26 +123,27 @@ def _entry(
             "The porting guide is in docs/from-ppl-bench.md."
         )
     ppl = catalogue.ppl(item["name"], f"{place}.name")
-    inference = item["inference"]
+    own = program = None
+    if "program" in item:
+        own, program = own_program(item, place, model.name, ppl, catalogue, folder)
+    else:
+        _require_no_program(item, place, model)
+    inference = {"infer_args": {}, "compile_args": {}} | item["inference"]
+    if "class" not in inference:
+        inference["class"] = _first_method(ppl, model, catalogue, bool(own), discrete)
     written = inference["class"]
     meaning = Translation(written, inference["infer_args"])
-    named = written in catalogue.sampler_names and ppl.target is not None
-    if own_sampler := ":" in written or (named and all(m.name != written for m in ppl.methods)):
-        if named and "kind" in inference:
-            raise InputError(
-                f"{place}.inference.kind: this is for your own sampler alone. Remove it."
-            )
-        sampler = (
-            catalogue.sampler(written)
-            if named
-            else _own_sampler(item, place, ppl, catalogue, folder)
-        )
-        candidates = _candidates(
-            on_targets(sampler, ppl), sampler.name, inference.get("backend"), place, ppl
-        )
-        short_name = sampler.name
-    elif "kind" in inference:
+    if "kind" in inference and ":" not in written:
         raise InputError(f"{place}.inference.kind: this is for your own sampler alone. Remove it.")
+    named = written in catalogue.sampler_names and all(m.name != written for m in ppl.methods)
+    if on_target := named or ":" in written:
+        _require_target(ppl, catalogue, place)
+        sampler = (
+            catalogue.sampler(written) if named else own_sampler(item, place, catalogue, folder)
+        )
+        backend = inference.get("backend") or _backend_beside(spec, ppl)
+        candidates = _of_backend(on_targets(sampler, ppl), backend, place)
+        short_name = sampler.name
     else:
         short_name = written.removeprefix(_ORIGINAL_PREFIX)
         if short_name != written and ppl.translate:
@@ -130,12 +151,14 @@ def _entry(
                 meaning = ppl.translate(short_name, inference["infer_args"])
             except InputError as error:
                 raise InputError(f"{place}.inference: {error}") from None
-        candidates = _candidates(ppl.methods, meaning.method, inference.get("backend"), place, ppl)
+        methods = _methods(ppl, meaning.method, catalogue, place)
+        candidates = _of_backend(methods, inference.get("backend"), place)
     if not written.startswith(_ORIGINAL_PREFIX):  # PPL Bench 0.0.3 let unread keys pass.
         _require_read(ppl, inference["compile_args"], place)
     kind = candidates[0].kind
     num_warmup = _num_warmup(spec, inference, place, kind == "chains" and meaning.warmup)
-    label = item["legend"].get("name", f"{item['name']}-{short_name}")
+    parts = [item["name"], short_name, *([own.short_name] if own else [])]
+    label = item["legend"].get("name", "-".join(parts))
     if "python" in item and "requirements" in item:
         raise InputError(f"{place}: `python` and `requirements` exclude each other. Keep one.")
     return Entry(
@@ -143,8 +166,9 @@ def _entry(
         color=_color(item["legend"].get("color"), place),
         ppl=ppl,
         candidates=candidates,
-        own_sampler=own_sampler,
-        program=catalogue.program(model, ppl.name, "sampler" if own_sampler else meaning.method),
+        own_sampler=on_target,
+        program=program
+        or catalogue.program(model.name, ppl.name, "sampler" if on_target else meaning.method),
         infer_args=dict(meaning.infer_args),
         compile_args=inference["compile_args"],
         num_warmup=num_warmup,
@@ -154,6 +178,9 @@ def _entry(
         resources=Resources(**{k: v for k, v in {**spec, **item}.items() if k in RESOURCES}),
         python=_interpreter(item["python"], place, folder) if "python" in item else None,
         requirements=[_requirement(line, place, folder) for line in item.get("requirements", ())],
+        own=own,
+        place=place,
+        folder=folder,
     )
 
 
@@ -172,19 +199,63 @@ def on_targets(sampler: Sampler, ppl: PPL) -> list[Method]:
     ]
 
 
-def _candidates(
-    methods: Sequence[Method], name: str, backend: str | None, place: str, ppl: PPL
-) -> list[Method]:
-    named = [method for method in methods if method.name == name]
-    if not named:
-        hint = suggest(name, {method.name for method in ppl.methods})
-        raise InputError(f"{place}.inference.class: {ppl.name} has no method {name!r}. {hint}")
-    if backend is None:
+def _require_no_program(item: Mapping[str, Any], place: str, model: ModelInfo) -> None:
+    if model.defined_by == "*":
+        raise InputError(
+            f"{place}: {model.name} has no programs of its own. Name yours, as in "
+            '"program": "model.stan".'
+        )
+    for key in ("data", "rename"):
+        if key in item:
+            raise InputError(f"{place}.{key}: this goes with `program`. Add that, or remove this.")
+
+
+def _first_method(
+    ppl: PPL, model: ModelInfo, catalogue: Catalogue, own: bool, discrete: bool
+) -> str:
+    if discrete and ppl.language and ppl.language.discrete_method:
+        return ppl.language.discrete_method
+    names = [method.name for method in ppl.methods]
+    able = (n for n in names if isinstance(catalogue.program(model.name, ppl.name, n), Program))
+    return names[0] if own else next(able, names[0])
+
+
+def _require_target(ppl: PPL, catalogue: Catalogue, place: str) -> None:
+    if ppl.target is None:
+        able = ", ".join(other.name for other in catalogue.ppls if other.target)
+        raise InputError(
+            f"{place}.inference.class: {ppl.name} offers no target to a sampler. "
+            f"Use one of: {able}."
+        )
+
+
+def _backend_beside(spec: Mapping[str, Any], ppl: PPL) -> str | None:
+    """The backend that the spec gives the PPL's first method, so that like meets like."""
+    offered = [backend.name for backend in ppl.target_backends]
+    for item in spec["ppls"]:
+        first = item["inference"].get("class", ppl.methods[0].name) == ppl.methods[0].name
+        backend = item["inference"].get("backend")
+        if first and item["name"] in (ppl.name, *ppl.aliases) and backend in offered:
+            return backend
+    return None
+
+
+def _methods(ppl: PPL, name: str, catalogue: Catalogue, place: str) -> list[Method]:
+    if named := [method for method in ppl.methods if method.name == name]:
         return named
-    if chosen := [method for method in named if method.backend == backend]:
+    known = {*(m.name for m in ppl.methods), *(catalogue.sampler_names if ppl.target else ())}
+    raise InputError(
+        f"{place}.inference.class: {ppl.name} has no method {name!r}. {suggest(name, known)}"
+    )
+
+
+def _of_backend(methods: list[Method], backend: str | None, place: str) -> list[Method]:
+    if chosen := [method for method in methods if backend in (None, method.backend)]:
         return chosen
-    hint = suggest(backend, [method.backend for method in named if method.backend])
-    raise InputError(f"{place}.inference.backend: {name} has no backend {backend!r}. {hint}")
+    hint = suggest(str(backend), [method.backend for method in methods if method.backend])
+    raise InputError(
+        f"{place}.inference.backend: {methods[0].name} has no backend {backend!r}. {hint}"
+    )
 
 
 def _require_read(ppl: PPL, compile_args: Mapping[str, Any], place: str) -> None:
@@ -194,33 +265,6 @@ def _require_read(ppl: PPL, compile_args: Mapping[str, Any], place: str) -> None
             raise InputError(
                 f"{place}.inference.compile_args: {key!r} has no effect on {ppl.name}. {hint}"
             )
-
-
-def _own_sampler(
-    item: Mapping[str, Any], place: str, ppl: PPL, catalogue: Catalogue, folder: Path
-) -> Sampler:
-    place += ".inference.class"
-    if ppl.target is None:
-        able = ", ".join(other.name for other in catalogue.ppls if other.target)
-        raise InputError(f"{place}: {ppl.name} offers no target to a sampler. Use one of: {able}.")
-    where, _, function = item["inference"]["class"].rpartition(":")
-    kind = item["inference"].get("kind", "chains")
-    if not function.isidentifier():
-        raise InputError(f"{place}: {function!r} is no function name. Write file.py:function.")
-    if not where.endswith(".py") and (folder / f"{where}.py").is_file():
-        where += ".py"
-    try:
-        code = catalogue.code.qualify(f"{where}:{function}", folder)
-    except OSError as error:
-        raise InputError(f"{place}: {error}. Paths are relative to the spec's file.") from None
-    if module_of(code) in catalogue.code.local:
-        if problem := catalogue.code.lacks(code):
-            raise InputError(f"{place}: {problem}")
-    elif {"python", "requirements"} & item.keys():
-        return Sampler(function, code, kind, packages=[where.partition(".")[0]])
-    elif not origin_of(where.partition(".")[0]):
-        raise InputError(f"{place}: no module {where!r}. Install it, or write file.py:function.")
-    return Sampler(function, code, kind)
 
 
 def _num_warmup(

@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from pplbench.errors import InputError, suggest
 from pplbench.plan.cases import Case, CaseData, Fit, ModelChoice
-from pplbench.plan.entries import read_entries
+from pplbench.plan.entries import Entry, read_entries
 from pplbench.plan.references import require_reference
+from pplbench.records.plugins import ModelInfo
+from pplbench.records.programs import Survey
 from pplbench.registry.catalogue import Catalogue
 from pplbench.registry.discovery import discover
 from pplbench.spec.reading import plain, read_spec
@@ -36,6 +39,10 @@ class Plan:
     """What the spec's paths are relative to."""
     catalogue: Catalogue
     cases: Sequence[Case]
+    source: Path | None = None
+    """The spec's file, if it has one."""
+    surveyor: Callable[[Case, CaseData], Survey] | None = None
+    """Asks the PPLs about a case's programs. Until it is set, such a case's data lack that."""
     _latest: CaseData | None = None
 
     def fits(self, only: Collection[str] | None = None) -> list[Fit]:
@@ -52,18 +59,36 @@ class Plan:
         if self._latest is None or self._latest.key != case.data_key:
             self._latest = None  # Frees its memory first.
             self._latest = CaseData(case, self.catalogue)
+        if case.surveyed and self.surveyor and not self._latest.survey:
+            self._latest.take(self.surveyor(case, self._latest))
         return self._latest
+
+    def survey_with(self, surveyor: Callable[[Case, CaseData], Survey]) -> None:
+        """Finish the plan with what only PPLs can tell. Raises `InputError`."""
+        self.surveyor = surveyor
+        firsts = [case for case in self.cases if case.repeat == 0 and case.surveyed]
+        with _placed(self.source):
+            settled = {repr(case.point): self._entries_given_survey(case) for case in firsts}
+            self.cases = [
+                replace(case, entries=settled.get(repr(case.point), case.entries))
+                for case in self.cases
+            ]
+            _try_out(self, [case for case in self.cases if case.surveyed])
+
+    def _entries_given_survey(self, case: Case) -> list[Entry]:
+        with _at(case.point), threadpool_limits(1):
+            data = self.data(case)
+        discrete = [number for number, entry in enumerate(case.entries) if data.is_discrete(entry)]
+        return read_entries(case.spec, case.model.info, self.catalogue, self.folder, discrete)
 
 
 def make_plan(source: SpecSource, folder: Path | None = None) -> Plan:
     """Read and check a spec, and try out its data. Raises `InputError`."""
     written, home = read_source(source)
     if isinstance(source, Mapping):
-        return _plan(written, folder or home)
-    try:
-        return _plan(written, home)
-    except InputError as error:
-        raise InputError(f"{Path(source)}: {error}") from error.__cause__
+        return _plan(written, folder or home, None)
+    with _placed(Path(source)):
+        return _plan(written, home, Path(source))
 
 
 def read_source(source: SpecSource) -> tuple[Any, Path]:
@@ -73,22 +98,41 @@ def read_source(source: SpecSource) -> tuple[Any, Path]:
     return read_spec(Path(source)), Path(source).absolute().parent
 
 
-def _plan(written: Any, folder: Path) -> Plan:
+@contextmanager
+def _placed(place: object) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if not place:
+            raise
+        raise InputError(f"{place}: {error}") from error.__cause__
+
+
+def _at(point: Mapping[str, Any]) -> AbstractContextManager[None]:
+    return _placed(point and f"sweep at {point}")
+
+
+def _plan(written: Any, folder: Path, source: Path | None) -> Plan:
     _refuse_too_many_fits(written)
     spec = validated(written, SPEC, folder=folder)
     catalogue = discover(spec["plugins"])
-    plan = Plan(written, spec, folder, catalogue, list(_cases(written, catalogue, folder)))
-    with threadpool_limits(1):  # As in the run, since threads can change how data are rounded.
-        described: dict[str, str] = {}
-        loaded: dict[str, Case] = {}
-        # Backwards, so that the data set left in memory is the one needed first.
-        for case in reversed(plan.cases):
-            if case.repeat == 0:
-                require_reference(case, plan.data(case), catalogue, described)
-                _refuse_idle_sweep(case, plan.data(case), loaded)
-                for entry in case.entries:
-                    plan.data(case).require_room_for(entry)
+    plan = Plan(written, spec, folder, catalogue, list(_cases(written, catalogue, folder)), source)
+    _try_out(plan, plan.cases)
     return plan
+
+
+def _try_out(plan: Plan, cases: Sequence[Case]) -> None:
+    described: dict[str, str] = {}
+    loaded: dict[str, Case] = {}
+    with threadpool_limits(1):  # As in the run, since threads can change how data are rounded.
+        # Backwards, so that the data set left in memory is the one needed first.
+        for case in reversed([case for case in cases if case.repeat == 0]):
+            data = plan.data(case)
+            require_reference(case, data, plan.catalogue, described)
+            _refuse_idle_sweep(case, data, loaded)
+            for entry in case.entries:
+                data.data_of(entry)
+                data.require_room_for(entry)
 
 
 def _refuse_idle_sweep(case: Case, data: CaseData, loaded: dict[str, Case]) -> None:
@@ -121,13 +165,26 @@ def _refuse_too_many_fits(written: Any) -> None:
 
 def _cases(written: Any, catalogue: Catalogue, folder: Path) -> Iterator[Case]:
     for point, swept in expand(written):
-        try:
+        with _at(point):
             spec = validated(swept, SPEC, folder=folder)
             model = ModelChoice.read(spec["model"], catalogue, folder)
-            entries = read_entries(spec, model.info.name, catalogue, folder)
-        except InputError as error:
-            if not point:
-                raise
-            raise InputError(f"sweep at {point}: {error}") from None
+            entries = read_entries(spec, model.info, catalogue, folder)
+            defining = _defining(spec, model.info, entries, catalogue, folder)
         for repeat in range(spec["repeats"]):
-            yield Case(point, repeat, spec, model, entries)
+            yield Case(point, repeat, spec, model, entries, defining)
+
+
+def _defining(
+    spec: Mapping[str, Any],
+    model: ModelInfo,
+    entries: Sequence[Entry],
+    catalogue: Catalogue,
+    folder: Path,
+) -> Entry | None:
+    if model.defined_by in (None, "*"):
+        return entries[0] if model.defined_by else None
+    for entry in entries:
+        if entry.ppl.name == model.defined_by and not entry.own:
+            return entry
+    alone = {**spec, "ppls": [{"name": model.defined_by, "inference": {}, "legend": {}}]}
+    return replace(read_entries(alone, model, catalogue, folder)[0], place="model")

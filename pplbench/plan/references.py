@@ -2,22 +2,24 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pplbench.errors import InputError
 from pplbench.plan.cases import Case, CaseData
 from pplbench.plan.entries import Entry, read_entries
 from pplbench.plan.seeds import derive
-from pplbench.records.plugins import PPL, Program
+from pplbench.records.models import Moments, Variable
+from pplbench.records.plugins import Program
 from pplbench.registry.catalogue import Catalogue
 from pplbench.stats.reference import Reference
 
 _METHOD, _CHAINS, _WARMUP = "nuts", 4, 1000
 # The usual names of the acceptance rate that NUTS aims for. A high one avoids divergences.
 _ACCEPTANCE, _CAUTIOUS = ("target_accept", "target_accept_prob", "adapt_delta"), 0.95
+WARY = 0.99
 _TIMEOUTS = 10
+_OF_A_PROGRAM = ("name", "program", "data", "rename", "python", "requirements")
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,11 @@ def require_reference(
     """Refuse a bad `reference` before any work. `described` remembers each file's posterior."""
     given = reference_wanted(case)
     if "path" in given:
-        ready_reference(given, data)
+        if not data.defined or (data.survey and data.variables):
+            ready_reference(given, data)
         choice, problem = case.model, data.problem
-        seeded = problem.has_test or bool(problem.truth)
-        posterior = case.data_key if seeded else repr([choice.args, choice.source])
+        seeded = not data.defined and (problem.has_test or bool(problem.truth))
+        posterior = repr([choice.args, choice.source, case.data_seed if seeded else None])
         shared = described.setdefault(json.dumps(given, sort_keys=True), posterior) != posterior
         if shared or (seeded and case.spec["repeats"] > 1):
             raise InputError(
@@ -46,7 +49,7 @@ def require_reference(
                 'changes the model or its data. Use "auto", or run each data set on its own.'
             )
     elif "auto" in given:
-        able = long_run_entries(case, catalogue, given["auto"], ReferenceQuality())
+        able = long_run_entries(case, data, catalogue, given["auto"], ReferenceQuality())
         if not able and not exact_reference(data):
             raise InputError(
                 f'reference: "auto" needs a program for {case.model.info.name} that runs under '
@@ -57,11 +60,25 @@ def require_reference(
 def exact_reference(data: CaseData) -> Reference | None:
     try:
         moments = data.model.reference(data.problem)
+        if moments and data.defined:
+            moments = _covering(moments, data.variables)
         return Reference.from_model(moments, data.variables) if moments else None
     except InputError:
         raise
     except Exception as error:
         raise InputError.from_plugin("model: its reference failed", error) from error
+
+
+def _covering(moments: Moments, variables: Mapping[str, Variable]) -> Moments | None:
+    """A published reference may hold other variables than those compared, and parts of some."""
+    names = [name for name in variables if name in moments.mean]
+    coords = {dim: labels for name in names for dim, labels in variables[name].coords.items()}
+    if not names:
+        return None
+    mean, sd = (part[names].reindex(coords) for part in (moments.mean, moments.sd))
+    return Moments(
+        mean, sd, moments.kurtosis and moments.kurtosis[names].reindex(coords), moments.ess
+    )
 
 
 def ready_reference(given: Mapping[str, Any], data: CaseData) -> Reference | None:
@@ -92,35 +109,81 @@ def reference_wanted(case: Case) -> Mapping[str, Any]:
 
 
 def long_run_entries(
-    case: Case, catalogue: Catalogue, options: Mapping[str, Any], quality: ReferenceQuality
+    case: Case,
+    data: CaseData,
+    catalogue: Catalogue,
+    options: Mapping[str, Any],
+    quality: ReferenceQuality,
 ) -> list[Entry]:
-    """The entries that could make the reference, in an order that the spec's `ppls` do not sway.
+    """The entries that could make the reference. `options` is the spec's `reference.auto`.
 
-    `options` is the spec's `reference.auto`.
+    Plugins' programs come first, in an order that the spec's `ppls` do not sway. Users' own follow.
     """
     if "name" in options:
         ppls = [catalogue.ppl(options["name"], "reference.auto.name")]
     else:
         able = [ppl for ppl in catalogue.ppls if any(m.name == _METHOD for m in ppl.methods)]
         ppls = sorted(able, key=lambda ppl: (all(m.tools for m in ppl.methods), ppl.name))
+    entries = [
+        _lengthened(case, {"name": ppl.name}, _METHOD, catalogue, options, quality)
+        for ppl in ppls
+        if case.model.info.defined_by != "*"
+    ]
+    entries = [e for e in entries if isinstance(e.program, Program) and not e.different_model]
+    own = {
+        entry.program_key: long_run_of(entry, case, data, catalogue, options, quality)
+        for entry in case.entries
+        if entry.own and ("name" not in options or entry.ppl in ppls)
+    }
+    return [*entries, *own.values()]
+
+
+def long_run_of(
+    entry: Entry,
+    case: Case,
+    data: CaseData,
+    catalogue: Catalogue,
+    options: Mapping[str, Any],
+    quality: ReferenceQuality,
+) -> Entry:
+    """The entry's own program under NUTS, or else the method that its PPL has for it."""
+    item = case.spec["ppls"][case.entries.index(entry)]
+    names, language = [method.name for method in entry.ppl.methods], entry.ppl.language
+    method = _METHOD if _METHOD in names else names[0]
+    if language and data.is_discrete(entry):
+        method = language.discrete_method or method
+    return _lengthened(case, item, method, catalogue, options, quality)
+
+
+def cautious(entry: Entry, options: Mapping[str, Any], acceptance: float = _CAUTIOUS) -> Entry:
+    """With smaller steps, unless the spec's `reference.auto` says otherwise."""
+    settings = entry.candidates[0].infer_args or {}
+    aims = {name: acceptance for name in _ACCEPTANCE if name in settings}
+    return replace(entry, infer_args=aims | options.get("infer_args", {}))
+
+
+def _lengthened(
+    case: Case,
+    item: Mapping[str, Any],
+    method: str,
+    catalogue: Catalogue,
+    options: Mapping[str, Any],
+    quality: ReferenceQuality,
+) -> Entry:
     spec = {key: value for key, value in case.spec.items() if key not in ("dtype", "timeout")}
     spec |= {"iterations": _WARMUP + options.get("draws", quality.draws), "num_warmup": _WARMUP}
     spec |= {"trials": _CHAINS, "seed": derive(0, "reference")}  # No entry may share its draws.
     if "timeout" in case.spec:
         spec["timeout"] = _TIMEOUTS * case.spec["timeout"]
-    entries = []
-    for ppl in ppls:
-        infer_args = _cautious(ppl) | options.get("infer_args", {})
-        inference = {"class": _METHOD, "infer_args": infer_args, "compile_args": {}}
-        spec["ppls"] = [{"name": ppl.name, "inference": inference, "legend": {}}]
-        try:
-            entries += read_entries(spec, case.model.info.name, catalogue, Path())
-        except InputError as error:
-            raise InputError(str(error).replace("ppls[0].inference", "reference.auto")) from None
-    return [e for e in entries if isinstance(e.program, Program) and not e.different_model]
-
-
-def _cautious(ppl: PPL) -> dict[str, float]:
-    methods = [method for method in ppl.methods if method.name == _METHOD]
-    settings = methods[0].infer_args or {} if methods else {}
-    return {name: _CAUTIOUS for name in _ACCEPTANCE if name in settings}
+    inference = {
+        "class": method,
+        "infer_args": options.get("infer_args", {}),
+        "compile_args": item.get("inference", {}).get("compile_args", {}),
+    }
+    program = {key: value for key, value in item.items() if key in _OF_A_PROGRAM}
+    spec["ppls"] = [program | {"inference": inference, "legend": {}}]
+    try:
+        [entry] = read_entries(spec, case.model.info, catalogue, case.entries[0].folder)
+    except InputError as error:
+        raise InputError(str(error).replace("ppls[0].inference", "reference.auto")) from None
+    return cautious(entry, options)

@@ -23,6 +23,8 @@ class Variable:
     fixed: Any = None
     """An array of the variable's shape: the value of each element that is a constant of the
     model, and NaN for the others. Constants are left out of all diagnostics."""
+    derived: bool = False
+    """True if it is no sampled parameter, and so may be constant or infinite by design."""
 
     @property
     def coords(self) -> dict[str, np.ndarray]:

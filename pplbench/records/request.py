@@ -6,7 +6,7 @@ from typing import Any
 
 from pplbench.records.plugins import PPL, Method, Tool
 from pplbench.worker.api import Data, Values
-from pplbench.worker.protocol import Progress
+from pplbench.worker.protocol import Home, Progress
 
 Watcher = Callable[[Progress], None]
 """Receives the worker's progress at every poll. Raising ends the worker."""
@@ -40,11 +40,11 @@ class Dependencies:
 @dataclass(frozen=True)
 class Code:
     name: str
-    """`module:attribute`"""
+    """`module:attribute`, or the path of a program that is not in Python."""
     sources: Mapping[str, bytes] = field(default_factory=dict)
-    """By relative path. They are read once, so that what is hashed is what is copied."""
+    """By relative path. A worker starts only while the user's files are still so."""
     loose_file: str | None = None
-    """The module's own among the sources, if it is a user's file and no installed package."""
+    """Its absolute path, if it is a user's file and no installed package."""
     mounted: bool = False
     """Whether it is a package of the run's environment, which the worker's must borrow."""
 
@@ -66,6 +66,10 @@ class Request:
     """By the trial's number."""
     loglevels: Mapping[str, str]
     profile: Mapping[str, Any] | None = None
+    home: Home | None = None
+    """If it involves files of the user's."""
+    paths: Mapping[str, str] = field(default_factory=dict)
+    """The absolute path for each text in `infer_args` that names a file."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ class Inputs:
     """Where to evaluate the program's log density, after the trials."""
     data_before: Callable[[int], Data | None] = lambda trial: None
     """Other data to bind before a trial. They are made one at a time, to bound the memory."""
+    question: Mapping[str, Any] | None = None
+    """For `pplbench.worker.answers`."""
 
 
 @dataclass(frozen=True)

@@ -144,6 +144,8 @@ class Result:
     fit: str
     data: str | None = None
     # The first release's rows end here. A new figure goes below, with a default for those rows.
+    program: str | None = None
+    why_no_lpd: str | None = None
 
     @property
     def rank(self) -> int | None:

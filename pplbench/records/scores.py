@@ -1,11 +1,14 @@
 """What scoring keeps beside a fit's result: the arrays behind its charts."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from pplbench.records.models import Findings
+from pplbench.records.result import LeaveOneOut
 
 
 @dataclass(frozen=True)
@@ -27,3 +30,14 @@ class Scores:
     accuracy: ErrorCurve | None
     reference: xr.Dataset | None
     """The moments that `accuracy` was measured against."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What a fit's own program made of its draws, where the model has no likelihood but that."""
+
+    key: str
+    """Of all that decides them, beside the trials."""
+    loo: LeaveOneOut
+    chains: Sequence[Mapping[str, Any]]
+    """The fields of each chain's `Score` on the test data. Empty without any."""

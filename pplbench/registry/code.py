@@ -1,4 +1,4 @@
-"""Finds the files behind a code name, for mounting, copying and hashing, without running them."""
+"""Finds the files behind a code name, for mounting, shipping and hashing, without running them."""
 
 import ast
 import os
@@ -25,6 +25,7 @@ class CodeIndex:
     def __init__(self) -> None:
         self.local: dict[str, Path] = {}
         self._imported: dict[str, ModuleType] = {}
+        self._held: dict[str, dict[str, bytes]] = {}
 
     def adopt(self, file: Path) -> str:
         """The module name of a loose file."""
@@ -75,22 +76,36 @@ class CodeIndex:
         functions = [child.get_name() for child in table.get_children()]
         return f"{file} defines no {attribute!r}. {suggest(attribute, functions)}"
 
+    def file_of(self, code: str) -> Path | None:
+        """The user's file that holds it. None for a part of an installed package."""
+        return Path(code) if code.startswith("/") else self.local.get(module_of(code))
+
+    def hold(self, code: str) -> None:
+        """From now on its `sources` stay as they are, since what was found out about them must."""
+        self._held[code] = self.sources(code)
+
     def sources(self, code: str) -> dict[str, bytes]:
-        """The module's file, the siblings it imports and the files it names, by relative path."""
-        name = module_of(code)
+        """Its file, the siblings it imports and the files it names, by relative path."""
+        if code in self._held:
+            return self._held[code]
+        name, loose = module_of(code), self.file_of(code)
         top = name.partition(".")[0]
-        origin = self.local.get(name) or origin_of(top)
-        if origin is None:
+        if (origin := loose or origin_of(top)) is None:
             return {}
         root = origin.parents[1] if origin.name == "__init__.py" else origin.parent
-        pending = [origin] if name in self.local else list(_module_files(root, name))
+        pending = [origin] if loose else list(_module_files(root, name))
         found: dict[str, bytes] = {}
         while pending:
             file = pending.pop()
-            if (relative := file.relative_to(root).as_posix()) not in found:
+            if (relative := os.path.relpath(file, root)) not in found:
                 found[relative] = file.read_bytes()
-                pending += _references(file, root, None if name in self.local else top)
+                pending += _references(file, root, None if loose else top)
         return found
+
+
+def texts_in(source: bytes) -> set[str]:
+    """All in a Python file that could be a path."""
+    return {"/".join(parts) for node in _mentions(source) if (parts := _path_parts(node))}
 
 
 def module_of(code: str) -> str:
@@ -129,9 +144,10 @@ def _references(file: Path, root: Path, package: str | None) -> Iterator[Path]:
 
 def _included(file: Path, root: Path) -> Iterator[Path]:
     for names in _INCLUDE.findall(file.read_bytes()):
-        path = Path(os.path.normpath(file.parent / os.fsdecode(b"".join(names))))
-        if path.is_relative_to(root) and os.path.isfile(path):  # noqa: PTH113 (this never raises)
-            yield path
+        for folder in (file.parent, root):
+            path = Path(os.path.normpath(folder / os.fsdecode(b"".join(names))))
+            if os.path.isfile(path):  # noqa: PTH113 (this never raises)
+                yield path
 
 
 def _path_parts(node: ast.AST) -> list[str]:

@@ -1,5 +1,7 @@
 """All that is known of a finished fit. Each part is worked out once, when a metric asks for it."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +10,7 @@ import xarray as xr
 
 from pplbench.plan.cases import CaseData, Fit
 from pplbench.records.models import Findings, labelled
+from pplbench.records.scores import Predictions
 from pplbench.scoring.cost import iteration_times
 from pplbench.scoring.predictive import score
 from pplbench.stats.accuracy import Errors, measure
@@ -17,6 +20,7 @@ from pplbench.stats.predictive import Score, over_chains
 from pplbench.stats.reference import Reference
 from pplbench.stats.support import all_finite
 from pplbench.store.fit_folder import FitFolder
+from pplbench.worker.files import digest
 from pplbench.worker.protocol import Trial
 
 
@@ -45,7 +49,7 @@ class Evidence:
     @cached_property
     def draws_finite(self) -> bool:
         """If not, the model never sees them, except to score them."""
-        return all_finite(self.unweighted)
+        return all_finite(self.unweighted, self.data.variables)
 
     @cached_property
     def draws(self) -> xr.Dataset:
@@ -77,9 +81,21 @@ class Evidence:
         if not self.data.problem.has_test:
             return None
         chains = (self.draws.isel(chain=i, drop=True) for i in range(self.draws.sizes["chain"]))
+        scores: Iterable[Score] = map(self._on_test, chains)
+        if self.data.defined:
+            if not (self.predictions and self.predictions.chains):
+                return None
+            scores = [Score(**chain) for chain in self.predictions.chains]
         # Pooling separate optimisations would score an ensemble, which no trial delivered.
-        with np.errstate(all="ignore"):
-            return over_chains(map(self._on_test, chains), pooled=self.fit.entry.kind != "point")
+        with np.errstate(all="ignore"), suppress(NotImplementedError):
+            return over_chains(scores, pooled=self.fit.entry.kind != "point")
+        return None
+
+    @cached_property
+    def predictions(self) -> Predictions | None:
+        """Those of its own program, if the model is nothing but programs."""
+        saved = self.folder.predictions() if self.data.defined else None
+        return saved if saved and saved.key == predictions_key(self.fit, self.data) else None
 
     @cached_property
     def finite(self) -> bool:
@@ -122,7 +138,8 @@ class Evidence:
         if self.test_score:
             result[:, entry.num_warmup :] = self.test_score[0].log_likelihood
             by_trial = result.reshape(entry.trials, -1, result.shape[1])
-            for number, trial in enumerate(self.folder.trials(entry.num_warmup and entry.trials)):
+            with_warmup = entry.trials if entry.num_warmup and not self.data.defined else 0
+            for number, trial in enumerate(self.folder.trials(with_warmup)):
                 if warmup := labelled(trial.by_chain(trial.warmup), self.data.variables):
                     by_trial[number, :, : entry.num_warmup] = self._on_test(warmup).log_likelihood
         return result
@@ -130,3 +147,11 @@ class Evidence:
     def _on_test(self, draws: xr.Dataset) -> Score:
         with np.errstate(all="ignore"):
             return score(self.data.model, draws, self.data.problem.test)
+
+
+def predictions_key(fit: Fit, data: CaseData) -> str | None:
+    """Of what decides a fit's `Predictions`, beside its trials. None if it can have none."""
+    found = data.surveyed(fit.entry)
+    if not (found and found.log_lik):
+        return None
+    return digest([found.log_lik, found.why_no_lpd, data.problem_digest, fit.entry.trials])

@@ -40,6 +40,7 @@ def unscored(fit: Fit) -> Result:
         profiled=case.spec["profile_run"],
         color=entry.color,
         fit=fit_name(entry.label, case.point, case.repeat),
+        program=entry.own and entry.own.written,
     )
 
 
@@ -47,7 +48,12 @@ def scored(result: Result, evidence: Evidence, outcome: Outcome) -> Result:
     """For a fit that has all its trials. `outcome` is that of its last worker."""
     result = with_cost(result, evidence.trials, evidence.folder.peak_mb)
     try:
-        checked = replace(result, same_model=_same_model(evidence, outcome), color=None)
+        checked = replace(
+            result,
+            same_model=_same_model(evidence, outcome),
+            why_no_lpd=_why_no_lpd(evidence, outcome),
+            color=None,
+        )
         return replace(_measured(checked, evidence), color=result.color)
     except OSError:
         raise
@@ -60,6 +66,8 @@ def scored(result: Result, evidence: Evidence, outcome: Outcome) -> Result:
 
 def _same_model(evidence: Evidence, outcome: Outcome) -> SameModel:
     entry = evidence.fit.entry
+    if surveyed := evidence.data.surveyed(entry):
+        return surveyed.same_model
     if entry.different_model:
         return SameModel("different", message=entry.different_model)
     if not entry.ppl.density:
@@ -71,10 +79,19 @@ def _same_model(evidence: Evidence, outcome: Outcome) -> SameModel:
     return check.judge(densities, entry.resources.dtype)
 
 
+def _why_no_lpd(evidence: Evidence, outcome: Outcome) -> str | None:
+    if not (surveyed := evidence.data.surveyed(evidence.fit.entry)):
+        return None
+    if surveyed.log_lik and not evidence.predictions:
+        return f"Its log likelihoods failed: {outcome.message}"
+    return surveyed.why_no_lpd
+
+
 def _measured(result: Result, evidence: Evidence) -> Result:
     """A folder forgets its scores whenever a worker writes in it, so the key needs no draws."""
     threshold = evidence.reference and evidence.fit.case.spec["accuracy_threshold"]
-    key = digest([__version__, to_row(result), evidence.data.model_digest, threshold])
+    model = evidence.data.model_digest, evidence.data.names_in(evidence.fit.entry)
+    key = digest([__version__, to_row(result), model, threshold])
     if kept := evidence.folder.scored_under(key):
         return kept
     with threadpool_limits(1):  # Other cores may be timing other fits.

@@ -1,5 +1,6 @@
 """Every metric, alike for every PPL. Each adds its figures to a fit's result."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -44,9 +45,11 @@ def _convergence(result: Result, evidence: Evidence) -> Result:
 
 def _prediction(result: Result, evidence: Evidence) -> Result:
     if not evidence.test_score:
+        if evidence.data.problem.has_test and not evidence.data.defined:
+            return replace(result, why_no_lpd="The model has no log_likelihood.")
         return result
     whole, lpds = evidence.test_score
-    if not evidence.data.model.pointwise:
+    if not (evidence.data.model.pointwise or evidence.data.defined):
         return replace(result, pll=whole.pll)
     folds = np.array_split(whole.pointwise, min(_FOLDS, whole.pointwise.size))
     with np.errstate(all="ignore"):
@@ -62,10 +65,14 @@ def _prediction(result: Result, evidence: Evidence) -> Result:
 
 def _leave_one_out(result: Result, evidence: Evidence) -> Result:
     model, problem = evidence.data.model, evidence.data.problem
+    if evidence.data.defined:
+        found = evidence.is_posterior and evidence.predictions
+        return replace(result, loo=found.loo) if found else result
     if problem.has_test or not (model.pointwise and evidence.is_posterior):
         return result
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), suppress(NotImplementedError):
         return replace(result, loo=leave_one_out_of(model, evidence.draws, problem.train))
+    return result
 
 
 def _importance_ratios(result: Result, evidence: Evidence) -> Result:

@@ -12,10 +12,11 @@ from pplbench.models.base import Model
 from pplbench.records.result import LeaveOneOut
 from pplbench.stats.importance import FEWEST_DRAWS, leave_one_out
 from pplbench.stats.predictive import Score, log_column_sums
+from pplbench.worker.likelihoods import chosen_units
 
 _BLOCK_ELEMENTS = 2**18
 _BLOCK_ROWS = 2**12
-_MOST_DRAWS, _MOST_UNITS = 4000, 2000
+_MOST_DRAWS = 4000
 
 Sums = tuple[np.ndarray, np.ndarray]
 """As `Model.likelihood_sums` gives them."""
@@ -37,19 +38,20 @@ def score(model: Model, draws: xr.Dataset, data: xr.Dataset) -> Score:
 
 def leave_one_out_of(model: Model, draws: xr.Dataset, data: xr.Dataset) -> LeaveOneOut:
     """On some of the draws over (chain, draw), and on units that are the same for all fits."""
-    step = math.ceil(draws.sizes["chain"] * draws.sizes["draw"] / _MOST_DRAWS)
-    draws = pool_chains(draws.isel(draw=slice(None, None, step)))
+    draws = thinned(draws)
     if draws.sizes["draw"] < FEWEST_DRAWS:
         return LeaveOneOut()
     if model.row_dim:
-        data = data.isel({model.row_dim: _some(data.sizes[model.row_dim])})
+        data = data.isel({model.row_dim: chosen_units(data.sizes[model.row_dim])})
     parts = _draw_blocks(model, draws, data)
-    chosen = _some((first := next(parts)).shape[1])
+    chosen = chosen_units((first := next(parts)).shape[1])
     return leave_one_out(np.hstack([part[:, chosen].T for part in chain([first], parts)]))
 
 
-def _some(units: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).permutation(units)[:_MOST_UNITS])
+def thinned(draws: xr.Dataset) -> xr.Dataset:
+    """As many of the draws over (chain, draw) as leave-one-out needs, along `draw`."""
+    step = math.ceil(draws.sizes["chain"] * draws.sizes["draw"] / _MOST_DRAWS)
+    return pool_chains(draws.isel(draw=slice(None, None, step)))
 
 
 def pool_chains(draws: xr.Dataset) -> xr.Dataset:

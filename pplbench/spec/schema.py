@@ -44,7 +44,7 @@ _MODEL = {
 }
 
 _INFERENCE = {
-    "class": _key("string", "A method such as nuts, or your sampler as file.py:function."),
+    "class": _key("string", "A method such as nuts, or file.py:function; else the first."),
     "backend": _key("string", "Which implementation, where a method has several."),
     "kind": _key("string", "What your own sampler returns.", enum=["chains", "approximation"]),
     "num_warmup": _key("integer", "Overrides the top-level value.", minimum=0),
@@ -53,13 +53,25 @@ _INFERENCE = {
 }
 
 _LEGEND = {
-    "name": _key("string", "A unique label; <ppl>-<method> unless set.", minLength=1),
+    "name": _key("string", "A unique label; else <ppl>-<method>-<program>.", minLength=1),
     "color": _key("string", "A Matplotlib colour."),
 }
 
 _ENTRY = {
     "name": _key("string", "The PPL's name; `pplbench list` shows them."),
-    "inference": closed(_INFERENCE, "class"),
+    "program": _key("string", "Your own: a Stan or JAGS file, or file.py:name.", minLength=1),
+    "data": closed({"path": _key("string", "The file.", format="path")}, "path")
+    | {
+        "type": ["string", "object"],
+        "format": "path",
+        "description": "That program's own data file, in place of the model's.",
+    },
+    "rename": _key(
+        "object",
+        "The model's name for each variable that the program calls otherwise.",
+        additionalProperties={"type": "string", "minLength": 1},
+    ),
+    "inference": closed(_INFERENCE) | {"default": {}},
     "legend": {"type": "object", "properties": _LEGEND, "default": {}},
     "seed": _key("integer", "This entry's seed, if not derived from `seed`.", minimum=0),
     "python": _key("string", "The interpreter that runs this entry.", minLength=1),
@@ -96,9 +108,7 @@ SPEC = closed(
     {
         "$schema": _key("string", "Where your editor finds this schema."),
         "model": closed(_MODEL, "class"),
-        "ppls": _key(
-            "array", "The entries.", items=closed(_ENTRY, "name", "inference"), minItems=1
-        ),
+        "ppls": _key("array", "The entries.", items=closed(_ENTRY, "name"), minItems=1),
         "iterations": _key("integer", "Draws per trial, with warm-up.", minimum=1, default=2000),
         "num_warmup": _key("integer", "Half of `iterations` unless set.", minimum=0),
         "trials": _key("integer", "Chains per fit.", minimum=1, maximum=100_000, default=4),
@@ -158,16 +168,18 @@ def full_schema(catalogue: Catalogue) -> dict[str, Any]:
         for model in catalogue.models
     ]
     # Examples complete without forbidding the names that local plugins add.
-    methods = sorted({method.name for ppl in catalogue.ppls for method in ppl.methods})
+    methods = sorted(
+        {*catalogue.sampler_names, *(m.name for ppl in catalogue.ppls for m in ppl.methods)}
+    )
     inference = _INFERENCE | {"class": _INFERENCE["class"] | {"examples": methods}}
     entry = _ENTRY | {
         "name": _ENTRY["name"] | {"examples": [ppl.name for ppl in catalogue.ppls]},
-        "inference": closed(inference, "class"),
+        "inference": closed(inference),
     }
     model = _MODEL | {"class": _MODEL["class"] | {"examples": [m.name for m in catalogue.models]}}
     properties = SPEC["properties"] | {
         "model": closed(model, "class") | {"allOf": models},
-        "ppls": SPEC["properties"]["ppls"] | {"items": closed(entry, "name", "inference")},
+        "ppls": SPEC["properties"]["ppls"] | {"items": closed(entry, "name")},
     }
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

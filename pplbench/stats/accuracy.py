@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
-from scipy.special import erf, ndtr
+from scipy.special import erf, ndtr, ndtri
 
 from pplbench.records.models import Variable
 from pplbench.stats.monte_carlo import FALSE_ALARMS, autocorrelation_time, two_sided, unskewed
@@ -56,6 +56,12 @@ class Errors:
         root = np.linspace(0, 7 * sd.max(), 57)
         exceeded = [1 - erf(r / sd / np.sqrt(2)).prod() for r in root]
         return float(np.trapezoid(2 * root * exceeded, root))
+
+    @property
+    def visible(self) -> float:
+        """The shift of any one moment, in sd, that would be called bias nine times in ten."""
+        critical = ndtri(1 - FALSE_ALARMS / 2 / self.noise.shape[1])
+        return float((critical + ndtri(0.9)) * np.sqrt(self.noise.sum(axis=0).max()))
 
     def reached(self, threshold: float) -> int | None:
         """The draws per trial after which the error stays below the threshold."""

@@ -4,6 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,6 +16,7 @@ from pplbench.records.models import Variable
 from pplbench.records.plugins import Kind
 from pplbench.records.result import Spread
 from pplbench.stats.scalars import blocks
+from pplbench.stats.support import rounding_of
 
 METRICS = ("ess_bulk", "ess_tail", "rhat")
 # Vehtari et al. 2021, doi:10.1214/20-BA1221
@@ -60,10 +62,16 @@ def diagnose(draws: xr.Dataset, variables: Mapping[str, Variable], kind: Kind) -
         free = np.flatnonzero(np.broadcast_to(variable.free, template.shape[1:]))
         for columns, block in blocks(draws[name], free) if measurable else ():
             block = np.ascontiguousarray(block[chains].transpose(2, 0, 1))
-            figures[:, columns], any_stuck, constant = _diagnose_block(block, variable)
+            figures[:, columns], any_stuck, constant = _diagnose_block(
+                _steadied(block, draws[name].dtype) if variable.derived else block, variable
+            )
             stuck, constants = stuck or any_stuck, constants + constant
         values[name] = template.copy(data=figures.reshape(template.shape))
     result = Diagnostics(xr.Dataset(values), stuck, duplicates, constants)
+    # Some derived quantities may be constant by design, but not all that there is to see.
+    if measurable and not result.defined("ess_bulk").size:
+        derived = any(v.derived and not v.discrete for v in described.values())
+        result = replace(result, stuck=stuck or derived)
     return replace(result, converged=kind == "point" or _converged(result, kind, measurable))
 
 
@@ -91,6 +99,14 @@ def _distinct_chains(draws: xr.Dataset, variables: Mapping[str, Variable]) -> li
     return list(first.values())
 
 
+def _steadied(block: np.ndarray, dtype: Any) -> np.ndarray:
+    """Scalars that vary by rounding alone become constant."""
+    first = block[:, :1, :1]
+    with np.errstate(invalid="ignore"):
+        steady = (np.abs(block - first) <= rounding_of(first, dtype)).all(axis=(1, 2))
+    return np.where((steady & np.isfinite(first.ravel()))[:, None, None], first, block)
+
+
 def _diagnose_block(block: np.ndarray, variable: Variable) -> tuple[np.ndarray, bool, int]:
     """For (scalar, chain, draw): the figures, whether any is stuck, and how many are constant."""
     finite = np.isfinite(block).all(axis=(1, 2))
@@ -98,7 +114,7 @@ def _diagnose_block(block: np.ndarray, variable: Variable) -> tuple[np.ndarray, 
     constant = still.all(axis=1) & (block[:, :, 0] == block[:, :1, 0]).all(axis=1)
     frozen_apart = still.all(axis=1) & ~constant
     # A discrete chain may rightly stay in a near-certain state. A continuous one never does.
-    stuck = frozen_apart if variable.discrete else still.any(axis=1)
+    stuck = frozen_apart if variable.discrete or variable.derived else still.any(axis=1)
     figures = np.full((len(METRICS), len(block)), np.nan)
     if (moving := finite & ~still.all(axis=1)).any():
         figures[:, moving] = _figures(block if moving.all() else block[moving], variable)

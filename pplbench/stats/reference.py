@@ -11,6 +11,7 @@ from pplbench.records.models import Moments, Variable
 from pplbench.records.trees import dataset_to_tree
 from pplbench.stats.monte_carlo import autocorrelation_time
 from pplbench.stats.scalars import blocks, flattened, variable_of
+from pplbench.stats.support import rounding_of
 from pplbench.worker.files import digest
 
 MOMENTS = ("mean", "sd", "kurtosis", "mean_ess", "variance_ess")
@@ -41,7 +42,8 @@ class Reference:
         labelled = {}
         for name, array in arrays.items():
             variable = variables[name]
-            varies = variable.free.ravel() & (variable.discrete | (array[1] > 0))
+            least = rounding_of(array[0]) if variable.derived else 0
+            varies = variable.free.ravel() & (variable.discrete | (array[1] > least))
             coords = {"moment": np.array(MOMENTS), **variable.coords}
             values = np.where(varies, array, np.nan).reshape(len(MOMENTS), *variable.shape)
             labelled[name] = xr.DataArray(values, coords, list(coords))
@@ -69,7 +71,11 @@ class Reference:
             known.setdefault(str(name), variable_of(array))
             moments = arrays[str(name)] = np.empty((len(MOMENTS), array[0, 0].size))
             for columns, block in blocks(array, np.arange(moments.shape[1])):
-                moments[:, columns] = _sample_moments(block)
+                finite = np.isfinite(block).all(axis=(0, 1))
+                moments[:, columns] = _sample_moments(
+                    block if finite.all() else np.where(finite, block, 0)
+                )
+                moments[:, columns[~finite]] = np.nan
         return cls.of("auto", arrays, known)
 
 

@@ -78,7 +78,7 @@ def beyond_support(draws: xr.Dataset, variables: Mapping[str, Variable]) -> Same
     """The check's points lie in the model's support, so only draws show a program leaving it."""
     for name, variable in variables.items():
         values = draws[name].transpose(..., *variable.dims).to_numpy()
-        if not in_support(values, variable.support, rounded=True):
+        if not variable.derived and not in_support(values, variable.support, rounded=True):
             message = (
                 f"Some draws of {name} lie outside its support ({variable.support}). Bound it."
             )

@@ -1,11 +1,12 @@
 """Whether values lie where their variable says that they do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from pplbench.records.models import Support
+from pplbench.records.models import Support, Variable
 
 _ROUNDING = 1e-3  # Of a sum of values that were kept in float32, or as text.
 _TESTS: dict[Support, Callable[[np.ndarray], np.ndarray]] = {
@@ -26,8 +27,21 @@ def in_support(values: np.ndarray, support: Support, *, rounded: bool = False) -
     return bool(np.all(_TESTS[support](values)))
 
 
-def all_finite(draws: xr.Dataset) -> bool:
-    return all(np.isfinite(array.to_numpy()).all() for array in draws.values())
+def all_finite(draws: xr.Dataset, variables: Mapping[str, Variable]) -> bool:
+    """A derived quantity may be infinite by design, and an element that is never set is NaN."""
+    for name, array in draws.items():
+        if variables.get(str(name), Variable()).derived:
+            undefined = np.isnan(array.transpose("chain", "draw", ...).to_numpy())
+            if (undefined.any(axis=(0, 1)) & ~undefined.all(axis=(0, 1))).any():
+                return False
+        elif not np.isfinite(array.to_numpy()).all():
+            return False
+    return True
+
+
+def rounding_of(size: np.ndarray, dtype: Any = float) -> np.ndarray:
+    """How much a constant of this size may wander, such as the sum of a simplex."""
+    return 64 * np.finfo(np.result_type(dtype, np.float32)).eps * np.maximum(1, np.abs(size))
 
 
 def _total(values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pplbench.errors import InputError
-from pplbench.worker.files import load_tree, save_tree
+from pplbench.worker.files import load_outline, load_tree, save_tree
 
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -32,6 +32,13 @@ class Archives:
             raise InputError(
                 f"{file} is missing or damaged. Run the spec again with the same --out."
             ) from None
+
+    def outline(self, name: str) -> Any:
+        """Its tree without the arrays. None if it is missing or damaged."""
+        try:
+            return load_outline(self.path / f"{name}.npz")
+        except _DAMAGE:
+            return None
 
     def write(self, name: str, tree: Any) -> None:
         save_tree(self.path / f"{name}.npz", tree)

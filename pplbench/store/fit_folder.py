@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import xarray as xr
 from pplbench.records.json_form import from_json, from_row, to_row
 from pplbench.records.models import Variable, labelled
 from pplbench.records.result import Result
-from pplbench.records.scores import Scores
+from pplbench.records.scores import Predictions, Scores
 from pplbench.records.trees import dataset_to_tree, scores_from_tree, scores_to_tree
 from pplbench.store.archives import Archives
 from pplbench.worker.api import Values
@@ -24,16 +24,26 @@ class FitFolder(Archives):
         """The key is an empty file's name, which no damage to a file's contents can change."""
         return (self.path / f"key-{key}").exists()
 
-    def open_for(self, key: str, variables: Mapping[str, Variable]) -> None:
-        """Keep the trials that were made under this key, and drop any others."""
+    def discard(self) -> None:
+        # The key goes first, so that an interruption cannot leave it beside half the files.
+        for outdated in self.path.glob("key-*"):
+            outdated.unlink()
+        if self.path.exists():
+            shutil.rmtree(self.path)
+
+    def open_for(
+        self, key: str, variables: Mapping[str, Variable], names: Mapping[str, str] | None = None
+    ) -> None:
+        """Keep the trials that were made under this key, and drop any others.
+
+        With `names`, they hold a program's own variables, and these are the model's among them.
+        """
         if not self.holds(key):
-            # The key goes first, so that an interruption cannot leave it beside half the files.
-            for outdated in self.path.glob("key-*"):
-                outdated.unlink()
-            if self.path.exists():
-                shutil.rmtree(self.path)
+            self.discard()
             self.path.mkdir(parents=True)
             (self.path / f"key-{key}").touch()
+        if names is not None:
+            self.write("names", names)
         self.drop_partial_files()
         if (self.path / "posterior.npz").exists() and not self.has("posterior"):
             self.forget_scores()
@@ -43,8 +53,34 @@ class FitFolder(Archives):
     def missing_trials(self, numbers: Iterable[int]) -> list[int]:
         return [number for number in numbers if not self.has(f"trial-{number}")]
 
-    def trials(self, count: int) -> Iterator[Trial]:
+    def own_trials(self, count: int) -> Iterator[Trial]:
+        """With all that their program recorded, under its own names."""
         return (from_json(self.read(f"trial-{number}"), Trial) for number in range(count))
+
+    def trials(self, count: int) -> Iterator[Trial]:
+        if not (self.path / "names.npz").exists():
+            return self.own_trials(count)
+        names, variables = self.read("names"), self.variables()
+
+        def of_model(values: Values, trial: Trial) -> Values:
+            leading = 1 + (trial.chains > 1)
+            return {
+                name: values[own].reshape(*values[own].shape[:leading], *variables[name].shape)
+                for name, own in names.items()
+            }
+
+        return (
+            replace(t, values=of_model(t.values, t), warmup=t.warmup and of_model(t.warmup, t))
+            for t in self.own_trials(count)
+        )
+
+    def files_read(self) -> Iterator[Mapping[str, str]]:
+        """For each trial, the fingerprints of the user's files that went into it."""
+        for name in (file.stem for file in self.path.glob("trial-*.npz")):
+            yield (self.outline(name) or {}).get("files", {})
+
+    def predictions(self) -> Predictions | None:
+        return from_json(self.read("predictions"), Predictions) if self.has("predictions") else None
 
     def densities(self) -> Densities | None:
         return from_json(self.read("density"), Densities) if self.has("density") else None

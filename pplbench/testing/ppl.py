@@ -21,6 +21,7 @@ from pplbench.worker.api import Data, Unavailable
 from pplbench.worker.files import digest
 from pplbench.worker.protocol import Trial
 from pplbench.worker.versions import modules
+from pplbench.workflows.survey import survey
 
 # All in CPU seconds, which a busy machine hardly changes. A child's come in steps of 0.01.
 _MEASURABLE_S = 0.15
@@ -40,7 +41,8 @@ def check_ppl(spec: SpecSource) -> None:
     Raises `pplbench.worker.Unavailable` if one cannot run here.
     """
     plan = make_plan(spec)
-    case, executor = plan.cases[0], LocalExecutor()
+    survey(plan, executor := LocalExecutor())
+    case = plan.cases[0]
     _check_lazy_import(plan, case.entries)
     data = plan.data(case)
     for entry in case.entries:

@@ -5,6 +5,7 @@ from pplbench.plan.plan import SpecSource, make_plan
 from pplbench.testing.faults import require
 from pplbench.worker.api import Unavailable
 from pplbench.workflows.check import Checker, programs
+from pplbench.workflows.survey import survey
 
 
 def check_program(spec: SpecSource) -> None:
@@ -13,7 +14,9 @@ def check_program(spec: SpecSource) -> None:
     A program that cannot be checked fails. Raises `pplbench.worker.Unavailable` if one cannot run.
     """
     plan = make_plan(spec)
-    checker, case = Checker(plan, LocalExecutor()), plan.cases[0]
+    checker = Checker(plan, LocalExecutor())
+    survey(plan, checker.executor)
+    case = plan.cases[0]
     for entry in programs(case):
         found = checker.check(case, entry)
         if found.status == "unavailable":

@@ -19,10 +19,13 @@ from pathlib import Path
 class Mounts:
     """Finds top-level modules at known files."""
 
-    def __init__(self, files: dict[str, str]) -> None:
-        self.files = files
+    def __init__(self, files: dict[str, str], loose: dict[str, str]) -> None:
+        self.files, self.loose = files, loose
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if file := self.loose.get(name):  # As a package, so that `from . import sibling` works.
+            beside = [str(Path(file).parent)]
+            return spec_from_file_location(name, file, submodule_search_locations=beside)
         return spec_from_file_location(name, self.files[name]) if name in self.files else None
 
 
@@ -55,8 +58,11 @@ def main() -> int:
     here = Path(__file__).resolve().parent
     sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != here]
     # Last, so that a user's file can never shadow an installed package.
-    sys.path.extend(launch["local_folders"])
-    sys.meta_path.insert(0, Mounts(launch["mounts"]))
+    sys.path.extend(str(Path(file).parent) for file in launch["loose"].values())
+    if launch["home"] and launch["home"]["working"]:
+        sys.path.append(launch["home"]["folder"])
+    sys.meta_path.insert(0, Mounts(launch["mounts"], launch["loose"]))
+    del sys.argv[1:]  # A user's script may parse its arguments.
 
     from pplbench.worker.fit import serve
 

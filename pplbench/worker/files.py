@@ -59,6 +59,12 @@ def load_tree(path: Path) -> Any:
         )
 
 
+def load_outline(path: Path) -> Any:
+    """The tree without its arrays, which is quick."""
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as members:
+        return json.loads(members["tree"].tobytes())
+
+
 def digest(tree: Any) -> str:
     """A hash of the tree's contents, whatever the order of its keys."""
     text, arrays = _flatten(tree, sort_keys=True)

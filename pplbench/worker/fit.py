@@ -1,4 +1,4 @@
-"""Serves one request: compile, run and save each trial, then evaluate the check's points."""
+"""Serves one request: compile, run and save each trial, then answer what else is asked."""
 
 import faulthandler
 import logging
@@ -12,28 +12,33 @@ from typing import Any
 import numpy as np
 import numpy.random  # NumPy would otherwise import it inside the first trial.
 
+from pplbench.worker.answers import answer
 from pplbench.worker.api import Data, Inference, Settings, Unavailable, Values
 from pplbench.worker.clock import Stopwatch
 from pplbench.worker.draws import BadDraws, materialise
 from pplbench.worker.files import load_tree, save_tree, write_json
+from pplbench.worker.inspection import BadProgram
 from pplbench.worker.own_sampler import OwnSampler
 from pplbench.worker.profiling import profiled
-from pplbench.worker.protocol import Conditions, Densities, Failure, Launch, Progress, Trial
+from pplbench.worker.protocol import Conditions, Densities, Failure, Home, Launch, Progress, Trial
+from pplbench.worker.user_files import UserFiles
 from pplbench.worker.versions import versions
 
 
 def serve(launch: dict[str, Any]) -> int:
     """Takes a `Launch` as JSON, and returns the exit status."""
     faulthandler.enable()
+    launch["conditions"] = Conditions(**launch["conditions"])
+    launch["home"] = launch["home"] and Home(**launch["home"])
+    worker = _Worker(Launch(**launch))
     try:
-        launch["conditions"] = Conditions(**launch["conditions"])
-        _Worker(Launch(**launch)).run()
+        worker.run()
     except Unavailable as error:
         failure = Failure("unavailable", str(error))
     except BaseException as error:
         traceback.print_exc()
         status = "out_of_memory" if isinstance(error, MemoryError) else "failed"
-        failure = Failure(status, _describe(error))
+        failure = Failure(status, worker.explain(error))
     else:
         return 0
     write_json(Path(launch["control"], "failure.json"), failure)
@@ -41,7 +46,8 @@ def serve(launch: dict[str, Any]) -> int:
 
 
 def _describe(error: BaseException) -> str:
-    return str(error) if isinstance(error, BadDraws) else f"{type(error).__name__}: {error}"
+    worded = isinstance(error, BadDraws | BadProgram)
+    return str(error) if worded else f"{type(error).__name__}: {error}"
 
 
 class _Worker:
@@ -52,13 +58,31 @@ class _Worker:
         given["tools"] = {name: Path(path) for name, path in given["tools"].items()}
         given["cache"], given["scratch"] = Path(given["cache"]), Path(given["scratch"])
         self.settings = Settings(**given)
+        self.user_files = launch.home and UserFiles(
+            launch.home,
+            [str(Path(file).parent) for file in launch.loose.values()],
+            ours=[
+                *(file.removesuffix("__init__.py") for file in launch.mounts.values()),
+                *(launch.inputs, launch.results, launch.control, str(self.settings.cache)),
+            ],
+        )
+
+    def explain(self, error: BaseException) -> str:
+        """Where a user's own program raised, with their part of the traceback."""
+        own = self.user_files and "read" in self.launch.code and not isinstance(error, BadProgram)
+        if not (frames := self.user_files.frames_in(error) if self.user_files and own else []):
+            return _describe(error)
+        lines = "".join(traceback.format_list(frames))
+        return f"{_describe(error)}\nTraceback (most recent call last):\n{lines.rstrip()}"
 
     def run(self) -> None:
         self._report("importing")
         logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+        if self.user_files:
+            self.user_files.watch()
         if configure := self._load("configure"):
             configure(self.settings)
-        self.program = self._load("program")
+        self.program = self._program()
         data = load_tree(self.inputs / "data.npz")
         if self.launch.seeds:
             inference = self._inference()
@@ -72,6 +96,20 @@ class _Worker:
         if (self.inputs / "points.npz").exists():
             self._report("checking")
             save_tree(self.results / "density.npz", self._densities(data))
+        if (self.inputs / "question.npz").exists():
+            self._report("checking")
+            inspect = partial(self._load("inspection"), self.program, settings=self.settings)
+            found = answer(load_tree(self.inputs / "question.npz"), inspect, self.program, data)
+            save_tree(self.results / "answer.npz", {"answer": found, "files": self._files()})
+
+    def _program(self) -> Any:
+        if not (read := self._load("read")):
+            return self._load("program")
+        name = self.launch.code["program"]
+        return read(Path(name) if name.startswith("/") else resolve_name(name))
+
+    def _files(self) -> dict[str, str]:
+        return self.user_files.fingerprints() if self.user_files else {}
 
     def _load(self, role: str) -> Any:
         name = self.launch.code.get(role)
@@ -116,6 +154,7 @@ class _Worker:
                 peak_mb=clock.peak_mb,
                 ticks=np.array(clock.ticks, dtype=float).reshape(-1, 2),
                 conditions=self.launch.conditions,
+                files=self._files(),
             )
             save_tree(self.results / f"trial-{number}.npz", trial)
 

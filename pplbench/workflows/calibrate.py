@@ -19,6 +19,7 @@ from pplbench.store.names import fit_name
 from pplbench.worker.api import Unavailable
 from pplbench.worker.files import read_json, write_json
 from pplbench.workflows.simulations import Simulations, Unfinished
+from pplbench.workflows.survey import survey
 
 _FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 20, 100_000
 _FEW_DRAWS, _NAMED = 10, 3
@@ -46,6 +47,9 @@ def calibrate(
             f"{_FEWEST_SIMULATIONS} to {_MOST_SIMULATIONS:,}."
         )
     plan, executor = make_plan(spec), LocalExecutor()
+    for case in (case for case in plan.cases if case.repeat == 0):
+        _require_simulator(case, plan.data(case))
+    survey(plan, executor)
     fits = _chosen(plan, labels)
     folder, verdicts, results = _folder(plan, out), [], []
     for fit in fits:
@@ -65,12 +69,17 @@ def _chosen(plan: Plan, labels: Collection[str] | None) -> list[Fit]:
     known = {fit.entry.label for fit in fits}
     for label in set(labels or ()) - known:
         raise InputError(f"--entry: no entry {label!r} gives a posterior. {suggest(label, known)}")
-    for case in (case for case in plan.cases if case.repeat == 0):
-        _require_simulator(case, plan.data(case))
     return [fit for fit in fits if not labels or fit.entry.label in labels]
 
 
 def _require_simulator(case: Case, data: CaseData) -> None:
+    if case.model.info.defined_by == "*":
+        raise InputError(
+            f"model: calibration draws data from the prior, and {case.model.info.name} cannot. "
+            "Write a model plugin with `generate`."
+        )
+    for entry in (entry for entry in case.entries if entry.own and entry.own.data):
+        raise InputError(f"{entry.place}.data: calibration simulates its own. Remove the key.")
     if case.model.source is not None:
         raise InputError("model.data: calibration simulates its own data. Remove the key.")
     if missing := [name for name in data.variables if name not in data.problem.truth]:

@@ -12,13 +12,16 @@ from pplbench.execution.trials import run_trials, temporary_folder
 from pplbench.plan.cases import Case, CaseData
 from pplbench.plan.entries import Entry
 from pplbench.plan.plan import Plan
-from pplbench.plan.references import ReferenceQuality, exact_reference
+from pplbench.plan.references import WARY, ReferenceQuality, cautious, exact_reference, long_run_of
 from pplbench.records.request import Inputs, Request
+from pplbench.records.result import SameModel
 from pplbench.stats.accuracy import measure
+from pplbench.stats.diagnostics import diagnose
 from pplbench.stats.reference import Reference
 from pplbench.stats.same_model import DensityCheck
 from pplbench.worker.api import Unavailable
 from pplbench.workflows.references import LongRun, Refused, sample, side_request
+from pplbench.workflows.survey import survey
 
 Status = Literal["same", "declared", "different", "not checked", "unavailable", "failed"]
 PASSING = ("same", "declared", "not checked")
@@ -30,6 +33,8 @@ _TRIALS, _WARMUP, _DRAWS = 4, 1000, 10_000
 _QUALITY = ReferenceQuality(draws=5000, ess=1000, divergences=20)
 # A run whose errors are this large by chance could miss a fault.
 _LARGEST_FLOOR = 0.02
+_OWN_QUALITY = ReferenceQuality(ess=400)
+_LARGEST_UNSEEN = 0.3
 
 
 @dataclass(frozen=True)
@@ -46,28 +51,25 @@ def check(
 ) -> Iterator[tuple[Case, dict[str, Verdict]]]:
     """Each point of the sweep, with the verdicts on its programs by label."""
     checker = Checker(plan, LocalExecutor())
+    survey(plan, checker.executor)
     done: dict[str, Verdict] = {}
     for case in (case for case in plan.cases if case.repeat == 0):
         verdicts = {}
         for entry in programs(case):
             # A sweep over a method's settings changes no program.
-            if (key := repr([case.data_key, entry.label, _program_of(entry)])) not in done:
+            if (key := repr([case.data_key, entry.label, entry.program_key])) not in done:
                 starting(entry)
                 done[key] = checker.check(case, entry)
             verdicts[entry.label] = done[key]
         yield case, verdicts
 
 
-def _program_of(entry: Entry) -> list[Any]:
-    return [entry.ppl.name, entry.program, entry.compile_args, entry.python, entry.requirements]
-
-
 def programs(case: Case) -> list[Entry]:
     """One entry for each distinct program and environment. Chains are preferred."""
     distinct: dict[str, Entry] = {}
     for entry in sorted(case.entries, key=lambda entry: entry.kind != "chains"):
-        backends = [method.backend for method in entry.candidates]
-        distinct.setdefault(repr([_program_of(entry), backends]), entry)
+        backends = [method.backend for method in entry.candidates if entry not in case.surveyed]
+        distinct.setdefault(repr([entry.program_key, backends]), entry)
     return [entry for entry in case.entries if entry in distinct.values()]
 
 
@@ -79,9 +81,11 @@ class Checker:
     def check(self, case: Case, entry: Entry) -> Verdict:
         if entry.different_model:
             return Verdict("declared", entry.different_model)
-        entry = replace(entry, resources=replace(entry.resources, dtype="float64"))
         data = self.plan.data(case)
         try:
+            if surveyed := data.surveyed(entry):
+                return self._as_written(case, entry, data, surveyed.same_model)
+            entry = replace(entry, resources=replace(entry.resources, dtype="float64"))
             request = side_request(case, entry, data, self.plan.catalogue, self.executor)
             if not data.density_check:
                 return Verdict("not checked", "The model gives no log joint.")
@@ -100,10 +104,30 @@ class Checker:
         if found.status not in ("same", "different"):
             status: Status = "failed" if densities.log_density is None else "not checked"
             return Verdict(status, found.message or "", by="density")
-        message = (
-            found.message or f"Its density agrees to {found.discrepancy:.0e}, less a constant."
-        )
-        return Verdict(found.status, message, found.variable, "density")
+        return _of_density(found)
+
+    def _as_written(self, case: Case, entry: Entry, data: CaseData, found: SameModel) -> Verdict:
+        """A program that has been surveyed. Its moments are compared on the user's own data."""
+        if found.status != "not_checked":
+            return _of_density(found)
+        try:
+            run = LongRun(case, data, self.plan.catalogue, self.executor, _OWN_QUALITY)
+            reference = exact_reference(data) or run.reference({})
+        except (InputError, Refused) as error:
+            return Verdict("not checked", f"{found.message} Its moments have no reference. {error}")
+        long = long_run_of(entry, case, data, self.plan.catalogue, {}, _OWN_QUALITY)
+        for attempt in (long, replace(cautious(long, {}, WARY), num_draws=4 * long.num_draws)):
+            request = side_request(case, attempt, data, self.plan.catalogue, self.executor)
+            with temporary_folder(data.variables, data.names_in(attempt)) as folder:
+                try:
+                    draws = sample(attempt, request, data, folder, self.executor)
+                except Refused as error:
+                    return Verdict("failed", str(error), by="moments")
+                diverged = any(trial.divergences for trial in folder.trials(attempt.trials))
+            if (verdict := _on_own_data(reference, draws, data, diverged)).status != "not checked":
+                break
+        doubt = found.message if found.discrepancy or verdict.status == "not checked" else None
+        return replace(verdict, message=" ".join(filter(None, [doubt, verdict.message])))
 
     def _by_moments(self, case: Case, entry: Entry) -> Verdict:
         if entry.kind != "chains":
@@ -130,6 +154,36 @@ class Checker:
                 return verdict
             doubt = verdict.message
         return Verdict("not checked", doubt, by="moments")
+
+
+def _of_density(found: SameModel) -> Verdict:
+    message = found.message or f"Its density agrees to {found.discrepancy:.0e}, less a constant."
+    status: Status = "same" if found.status == "same" else "different"
+    defines = status == "same" and found.discrepancy is None
+    return Verdict(status, message, found.variable, "" if defines else "density")
+
+
+def _on_own_data(
+    reference: Reference, draws: xr.Dataset, data: CaseData, diverged: bool
+) -> Verdict:
+    identified = data.model.identified(draws, data.problem)
+    judged = (draws, data.variables) if identified is None else (identified, {})
+    diagnostics = diagnose(*judged, "chains")
+    errors = measure(draws.assign(judged[0].data_vars), reference, data.variables)
+    if not errors or diagnostics.stuck or not diagnostics.converged:
+        return Verdict("not checked", "Its chains do not converge, so they tell nothing.")
+    if errors.biased and diverged:
+        return Verdict("not checked", "Its moments differ, but divergences may be the cause.")
+    if errors.biased:
+        message = (
+            f"Its {errors.worst} is off by {errors.error**0.5:.2g} sd, and chance explains "
+            f"{errors.floor**0.5:.2g}."
+        )
+        return Verdict("different", message, errors.suspect, "moments")
+    seen = f"The smallest shift that would have shown is {errors.visible:.2g} sd."
+    if errors.visible > _LARGEST_UNSEEN:
+        return Verdict("not checked", f"Its chains mix too slowly to tell. {seen}")
+    return Verdict("same", f"Its moments agree to {errors.error**0.5:.2g} sd. {seen}", by="moments")
 
 
 def _against(reference: Reference, draws: xr.Dataset, data: CaseData) -> Verdict:

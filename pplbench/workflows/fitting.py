@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from pplbench.errors import InputError
 from pplbench.execution.executor import Executor
-from pplbench.execution.request import make_request, request_key
+from pplbench.execution.home import changed_file
+from pplbench.execution.request import make_request, question_request, request_key
 from pplbench.execution.trials import run_trials, work_left
 from pplbench.plan.cases import CaseData, Fit
 from pplbench.plan.plan import Plan
@@ -19,6 +20,7 @@ from pplbench.store.fit_folder import FitFolder
 from pplbench.store.folder import RunFolder
 from pplbench.worker.api import Unavailable
 from pplbench.worker.protocol import Progress
+from pplbench.workflows.predictions import lacks_predictions, predict
 from pplbench.workflows.references import reference_for
 
 logger = logging.getLogger(__name__)
@@ -55,7 +57,7 @@ class Fitter:
             return False
         if isinstance(work := self._identify(fit), Result):
             return False
-        return work.folder.holds(work.key) and not self.has_work(work)
+        return not _outdated(work) and not self.has_work(work)
 
     def prepare(self, fit: Fit) -> Work | None:
         """None if it cannot run, in which case its result says why."""
@@ -69,24 +71,29 @@ class Fitter:
         else:
             used = ReferenceUsed(refusal=found)
         folder = work.folder
-        if folder.has("trial-0") and not folder.holds(work.key):
-            logger.warning(
-                "%s: its data, code, versions, seed or settings changed, so new trials replace "
-                "the earlier ones.",
-                fit.entry.label,
-            )
-        folder.open_for(work.key, work.data.variables)
+        if cause := _outdated(work):
+            if folder.has("trial-0"):
+                message = "%s: %s changed, so new trials replace the earlier ones."
+                logger.warning(message, fit.entry.label, cause)
+            folder.discard()
+        folder.open_for(work.key, work.data.variables, work.data.names_in(fit.entry))
         for number in folder.missing_trials(work.request.seeds):
             if (file := folder.path / f"trial-{number}.npz").exists():
                 logger.warning("%s is damaged, so that trial runs again.", file)
         return replace(work, result=replace(work.result, reference=used))
 
     def has_work(self, work: Work) -> bool:
-        return work_left(work.request, work.inputs, work.folder)
+        trials = work_left(work.request, work.inputs, work.folder)
+        return trials or lacks_predictions(work.fit, work.data, work.folder)
 
     def execute(self, work: Work, watch: Watcher) -> Outcome:
-        work.folder.forget_scores()
-        return run_trials(work.request, work.inputs, work.folder, self.executor, watch)
+        fit, data, folder = work.fit, work.data, work.folder
+        folder.forget_scores()
+        outcome = run_trials(work.request, work.inputs, folder, self.executor, watch)
+        if outcome.status != "ok" or not lacks_predictions(fit, data, folder):
+            return outcome
+        request = question_request(fit, data, self.plan.catalogue.code, self.executor)
+        return predict(fit, data, folder, request, self.executor, watch)
 
     def finish(self, work: Work, outcome: Outcome | None) -> None:
         """Score it if all its trials are there. `outcome` is None if no worker was needed."""
@@ -113,11 +120,21 @@ class Fitter:
             status = "unavailable" if isinstance(error, Unavailable) else "failed"
             return replace(result, status=status, message=str(error))
         result = replace(result, backend=request.backend, versions=request.versions)
-        key = request_key(
-            request, data.inputs_digest, fit.entry.seed, fit.case.repeat, inputs.points
-        )
+        given = data.data_digest_of(fit.entry)
+        key = request_key(request, given, fit.entry.seed, fit.case.repeat, inputs.points)
         return Work(fit, data, request, inputs, self.store.fit(result.fit), key, result)
 
     def _save(self, result: Result, reused: bool) -> None:
         self.store.save_result(result, self.plan.written)
         self.log.finished(result, reused)
+
+
+def _outdated(work: Work) -> str | None:
+    """What has changed since the trials in its folder were made."""
+    if not work.folder.holds(work.key):
+        return "its data, code, versions, seed or settings"
+    if not work.request.home:
+        return None
+    distinct = {repr(read): read for read in work.folder.files_read()}.values()
+    changed = (changed_file(read, work.fit.entry.folder) for read in distinct)
+    return next(filter(None, changed), None)

@@ -13,12 +13,15 @@ import xarray as xr
 from pplbench.errors import InputError
 from pplbench.execution.cache import cache_folder
 from pplbench.execution.executor import Executor
+from pplbench.execution.home import changed_file
 from pplbench.execution.request import make_request, request_key
 from pplbench.execution.trials import run_trials, temporary_folder
 from pplbench.plan.cases import Case, CaseData, Fit
 from pplbench.plan.entries import Entry
 from pplbench.plan.references import (
+    WARY,
     ReferenceQuality,
+    cautious,
     long_run_entries,
     ready_reference,
     reference_wanted,
@@ -49,6 +52,10 @@ class _OtherModel(Refused):
     """Another PPL's program may still serve."""
 
 
+class _Diverged(Refused):
+    """Smaller steps may serve."""
+
+
 def reference_for(
     case: Case, data: CaseData, catalogue: Catalogue, executor: Executor
 ) -> Reference | str | None:
@@ -77,43 +84,63 @@ class LongRun:
 
     def reference(self, options: Mapping[str, Any]) -> Reference:
         """`options` is the spec's `reference.auto`. Raises `Refused`."""
-        reasons = []
-        for entry in long_run_entries(self.case, self.catalogue, options, self.quality):
-            if self.data.density_check and not entry.ppl.density:
-                reasons.append(f"{entry.ppl.name} gives no log density to check.")
-                continue
+        reasons, data = [], self.data
+        for entry in long_run_entries(self.case, data, self.catalogue, options, self.quality):
             try:
-                self.data.require_room_for(entry)
-                request = side_request(self.case, entry, self.data, self.catalogue, self.executor)
-            except (Unavailable, InputError) as error:
+                self._require_same(entry)
+                data.require_room_for(entry)
+                return self._patiently(entry, options)
+            except (Unavailable, InputError, _OtherModel) as error:
                 reasons.append(str(error))
-                continue
-            try:
-                return self._cached(entry, request)
-            except _OtherModel as error:
-                reasons.append(str(error))
-        raise Refused(" ".join(["No NUTS can run the model here.", *dict.fromkeys(reasons)]))
+            except Refused as error:
+                if not data.surveyed(entry):
+                    raise
+                reasons.append(str(error))  # Another parameterisation may do better.
+        opening = [] if data.survey else ["No NUTS can run the model here."]
+        raise Refused(" ".join([*opening, *dict.fromkeys(reasons)]))
 
-    def _cached(self, entry: Entry, request: Request) -> Reference:
+    def _require_same(self, entry: Entry) -> None:
+        if surveyed := self.data.surveyed(entry):
+            if surveyed.same_model.status != "same":
+                raise _OtherModel(f"{entry.label} is not known to define the model.")
+        elif self.data.density_check and not entry.ppl.density:
+            raise _OtherModel(f"{entry.ppl.name} gives no log density to check.")
+
+    def _patiently(self, entry: Entry, options: Mapping[str, Any]) -> Reference:
+        """Nobody has tuned a user's own program for us, so it gets a second try."""
+        try:
+            return self._cached(entry)
+        except _Diverged:
+            if not entry.own or (slower := cautious(entry, options, WARY)) == entry:
+                raise
+            return self._cached(slower)
+
+    def _cached(self, entry: Entry) -> Reference:
         """A refusal is kept too, since the same seeds would earn it again."""
-        cache, label = Archives(cache_folder("references")), entry.label
-        basis = self.data.model_digest, self.data.problem_digest, astuple(self.quality)
-        if not cache.has(key := request_key(request, *basis, entry.seed)):
+        cache, label, data = Archives(cache_folder("references")), entry.label, self.data
+        request = side_request(self.case, entry, data, self.catalogue, self.executor)
+        basis = data.model_digest, data.problem_digest, astuple(self.quality)
+        own = [data.data_digest_of(entry), data.names_in(entry)] if entry.own else []
+        key = request_key(request, *basis, entry.seed, *own)
+        if not cache.has(key) or changed_file(cache.read(key).get("files", {}), entry.folder):
             logger.warning("Making the reference: a long run of %s, which is cached.", label)
-            with temporary_folder(self.data.variables) as folder:
-                cache.write(key, self._run(entry, request, folder))
+            with temporary_folder(data.variables, data.names_in(entry)) as folder:
+                made = self._run(entry, request, folder)
+                files = {k: v for read in folder.files_read() for k, v in read.items()}
+                cache.write(key, made | {"files": files})
         saved = cache.read(key)
         if "different" in saved:
             raise _OtherModel(f"{label} does not define the model: {saved['different']}")
-        if "faults" in saved:
-            raise Refused(f"The long run of {label} did not converge: {saved['faults']}.")
+        if faults := saved.get("faults"):
+            refusal = _Diverged if faults.endswith("divergences") else Refused
+            raise refusal(f"The long run of {label} did not converge: {faults}.")
         note = f"The reference is {entry.trials} x {entry.num_draws:,} draws of {label}."
         return Reference("auto", xr.Dataset.from_dict(saved["moments"]), [note])
 
     def _run(self, entry: Entry, request: Request, folder: FitFolder) -> dict[str, Any]:
         data = self.data
         draws = sample(entry, request, data, folder, self.executor)
-        if data.density_check:
+        if data.density_check and not entry.own:
             densities = folder.densities() or Densities(None, "the worker ended early.")
             verdict = data.density_check.judge(densities, entry.resources.dtype)
             if verdict.status == "different":
@@ -155,6 +182,6 @@ def sample(
     outcome = run_trials(request, data.inputs_for(entry), folder, executor)
     if outcome.status != "ok":
         raise Refused(f"The run of {entry.label} failed: {outcome.message}")
-    if not all_finite(draws := folder.draws(entry.trials)):
+    if not all_finite(draws := folder.draws(entry.trials), data.variables):
         raise Refused(f"The run of {entry.label} gave draws that are not finite.")
     return data.relabelled(draws)

@@ -24,6 +24,7 @@ from pplbench.workflows.dispatch import Dispatcher
 from pplbench.workflows.fitting import Fitter
 from pplbench.workflows.load import Run, load
 from pplbench.workflows.report import report_on
+from pplbench.workflows.survey import survey
 
 _MAX_JOBS = 4096
 
@@ -49,6 +50,8 @@ def run(
     plan = make_plan(spec)
     labels = [only] if isinstance(only, str) else only
     with executor_for(plan, labels, jobs, oversubscribe, client) as executor:
+        survey(plan, executor)
+        plan.fits(labels)
         execute(plan, store := folder_for(plan, out), executor, labels, progress=progress)
     return load(store.path)
 
@@ -60,7 +63,10 @@ def executor_for(
     """`client` is None, a Dask client, or a scheduler's address."""
     if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= _MAX_JOBS):
         raise InputError(f"jobs: {jobs!r} is not allowed. Give a number from 1 to {_MAX_JOBS:,}.")
-    threads = max((entry.resources.threads for _, entry in plan.fits(only)), default=1)
+    # A label may still change, if a program turns out to need another method.
+    fits = plan.fits(None if any(case.surveyed for case in plan.cases) else only)
+    picked = [entry for _, entry in fits if only is None or entry.label in only]
+    threads = max((entry.resources.threads for entry in picked), default=1)
     if client is None:
         yield LocalExecutor(jobs or 1, threads, oversubscribe)
         return

@@ -1,6 +1,7 @@
 """Runs one entry on many simulated data sets, in one worker that compiles once."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import xarray as xr
 from pplbench.execution.executor import Executor
 from pplbench.execution.request import make_request
 from pplbench.execution.trials import run_trials, temporary_folder
-from pplbench.plan.cases import CaseData, Fit
+from pplbench.plan.cases import CaseData, Fit, with_numbers
 from pplbench.plan.seeds import derive
 from pplbench.records.models import Problem, labelled
 from pplbench.records.request import Inputs, Watcher
@@ -47,7 +48,7 @@ class Simulations:
         request = make_request(self.fit, self.data, index, executor)
         request = replace(request, seeds=seeds, resources=limits)
         inputs = Inputs(self._inputs(0), data_before=lambda n: self._inputs(n) if n else None)
-        with temporary_folder(self.data.variables) as folder:
+        with temporary_folder(self.data.variables, self.data.names_in(entry)) as folder:
             outcome = run_trials(request, inputs, folder, executor, watch)
             if folder.log.exists():
                 shutil.copyfile(folder.log, log)
@@ -68,7 +69,8 @@ class Simulations:
         return self.data.model.generate(derive(self.data.seed, "simulation", number))
 
     def _inputs(self, number: int) -> Data:
-        return self.data.model.inputs(self._problem(number).train)
+        inputs = self.data.model.inputs(self._problem(number).train)
+        return with_numbers(inputs) if self.fit.entry.own else inputs
 
     def _quantities(self, number: int, trial: Trial) -> tuple[list[str], np.ndarray]:
         """Their names, and their values over (Z₁ and then each draw, quantity)."""
@@ -86,16 +88,17 @@ class Simulations:
         # Z₁ is relabelled like any draw. A rule that could see it would favour it.
         blind = replace(problem, truth=xr.Dataset())
         both = model.relabel(labelled(arrays, variables), blind).transpose("chain", "draw", ...)
-        with np.errstate(all="ignore"):
-            log_likelihood = score(model, both, problem.train).log_likelihood.reshape(-1, 1)
-        if np.isnan(log_likelihood).any():
+        names, columns = [], []
+        with np.errstate(all="ignore"), suppress(NotImplementedError):
+            columns.append(score(model, both, problem.train).log_likelihood.reshape(-1, 1))
+            names.append(LOG_LIKELIHOOD)
+        if np.isnan(columns).any():
             raise Unfinished(f"Simulation {number + 1} gave draws whose likelihood is undefined.")
-        names, columns = [LOG_LIKELIHOOD], [log_likelihood]
         identified = model.identified(both, blind)
         for key, array in (both if identified is None else identified).items():
             array = array.transpose("chain", "draw", ...)
             variable = variables[str(key)] if identified is None else variable_of(array)
             free = np.flatnonzero(variable.free)
             names += np.array(scalar_names(str(key), variable))[free].tolist()
-            columns.append(array.to_numpy().reshape(len(log_likelihood), -1)[:, free])
+            columns.append(array.to_numpy().reshape(both.sizes["draw"], -1)[:, free])
         return names, np.hstack(columns)

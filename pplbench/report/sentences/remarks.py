@@ -66,6 +66,8 @@ def on_the_page(result: Result) -> Iterator[tuple[str, str]]:
         yield "not ranked", f"{REASONS[result.why_unranked]}."
     elif _unchecked(result):
         yield "not checked", joined(" ", "against the model.", result.same_model.message)
+    if result.why_no_lpd:
+        yield "no lpd", result.why_no_lpd.partition("\n")[0][:300]
     for flag in result.flags:
         yield flag.replace("_", " "), joined(" ", f"{FLAGS[flag].meaning}.", _detail(result, flag))
 
@@ -85,6 +87,12 @@ def in_the_terminal(results: Sequence[Result], folder: Path) -> Iterator[Remark]
     for alike in grouped(filter(_unchecked, results), lambda result: result.same_model.message):
         labels, why = ", ".join(result.label for result in alike), alike[0].same_model.message
         yield Remark(warning=f"{labels}: not checked against the model. {why or ''}")
+    for alike in grouped((r for r in results if r.why_no_lpd), lambda result: result.why_no_lpd):
+        labels = ", ".join(result.label for result in alike)
+        yield Remark(f"{labels}: no lpd. {alike[0].why_no_lpd}")
+    if len(units := {result.loo.units for result in results} - {None}) > 1:
+        counts = " and ".join(map(str, sorted(filter(None, units))))
+        yield Remark(warning=f"LOO is per unit, and these programs have {counts}: do not compare.")
     for refusal in refusals(results):
         yield Remark(warning=refusal, grave=True)
 
