@@ -1,10 +1,12 @@
 """Registers the model that is nothing but a user's programs and data."""
 
+from typing import Any
+
 from pplbench import ModelInfo, hookimpl
 
 PPLBENCH_API = 1
 
-_ARGS = {
+_ARGS: dict[str, Any] = {
     "variables": {
         "type": ["array", "null"],
         "items": {"type": "string"},

@@ -1,12 +1,14 @@
 """Registers the posteriors of a user's clone of posteriordb, as one model."""
 
+from typing import Any
+
 from pplbench import ModelInfo, Program, Unsupported, hookimpl
 
 PPLBENCH_API = 1
 
 _NAME = "posteriordb"
 _OTHER_PPLS = ("pymc", "pyro", "numpyro", "jags", "beanmachine", "beanmachine.graph")
-_ARGS = {
+_ARGS: dict[str, Any] = {
     "path": {"type": "string", "format": "path", "description": "Your clone of posteriordb."},
     "posterior": {"type": "string", "description": "A posterior's name, or its alias."},
     "variables": {

@@ -32,8 +32,10 @@ def home_of(
     }
     # A script expects to start in its own folder, unless its paths show otherwise.
     starts = [loose[role].parent for role in own_roles if role in loose]
-    working = starts and max(
-        [*starts, folder], key=lambda start: sum(_is_path(text, start) for text, _ in texts)
+    working = max(
+        [*starts, folder] if starts else [],
+        key=lambda start: sum(_is_path(text, start) for text, _ in texts),
+        default=None,
     )
     named = {
         _normal(start / text)

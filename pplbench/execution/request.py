@@ -39,7 +39,7 @@ def make_request(fit: Fit, data: CaseData, index: CodeIndex, executor: Executor)
     # An entry's own environment has its own copy of the PPL, and of a packaged sampler.
     own = versions if entry.python or entry.requirements else ()
     provided = {module for package in own for module in modules(package)}
-    settings = {
+    settings: dict[str, Any] = {
         "num_warmup": entry.num_warmup,
         "num_draws": entry.num_draws,
         "infer_args": entry.infer_args_for(method),

@@ -129,7 +129,8 @@ class CaseData:
 
     def surveyed(self, entry: Entry) -> Surveyed | None:
         """None for a plugin model's own program. Raises `Unavailable` if it could not be seen."""
-        if isinstance(found := self.survey and self.survey.programs.get(entry.program_key), str):
+        found = self.survey.programs.get(entry.program_key) if self.survey else None
+        if isinstance(found, str):
             raise Unavailable(found)
         return found
 

@@ -101,7 +101,7 @@ def _variable(name: str, program: Described) -> Variable:
     declared, description = program.variables[name], program.description
     start = description.first_index
     dims = declared.dims or {
-        f"{name}_dim_{axis}": np.arange(start, start + size)
+        f"{name}_dim_{axis}": list(range(start, start + size))
         for axis, size in enumerate(declared.shape)
     }
     # Without points to look at, any element might be a constant.

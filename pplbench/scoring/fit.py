@@ -40,7 +40,7 @@ def unscored(fit: Fit) -> Result:
         profiled=case.spec["profile_run"],
         color=entry.color,
         fit=fit_name(entry.label, case.point, case.repeat),
-        program=entry.own and entry.own.written,
+        program=entry.own.written if entry.own else None,
     )
 
 

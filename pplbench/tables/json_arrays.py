@@ -10,7 +10,7 @@ from pplbench.errors import InputError
 from pplbench.tables.wording import quote
 
 _WORDS = ("NaN", "nan", "NAN", "Inf", "inf", "INF", "Infinity", "infinity", "INFINITY")
-SPECIAL_NUMBERS = {
+SPECIAL_NUMBERS: dict[str | None, float] = {
     None: np.nan,
     "NA": np.nan,
     **{sign + word: float(sign + word) for word in _WORDS for sign in ("", "+", "-")},

@@ -38,9 +38,8 @@ def _describe(
         raise BadProgram("It has no parameter, so there is nothing to sample. Declare one.")
     centre = None if inspection.dim is None else centre_of(inspection, program, data)
     probes = [] if centre is None else probes_around(inspection, centre)
-    names, why = [], None
-    if question["predictive"]:
-        names, why = likelihoods.source(inspection, question["log_lik"], centre)
+    predictive, asked = question["predictive"], question["log_lik"]
+    names, why = likelihoods.source(inspection, asked, centre) if predictive else ([], None)
     if names and (test := question["test"]) is not None:
         why = why_unscorable(inspect, inspection, data, test, names, centre)
     return Description(

@@ -48,8 +48,8 @@ def why_unscorable(
         x = (x + centre) / 2
     point = parameters_at(trained, x)
     on_train, on_test = (_at(each, point, names) for each in (trained, tested))
-    if name := _tied_to_rows(trained, x, on_train, on_test):
-        return f"Each element of its parameter {name} belongs to one training row."
+    if latent := _tied_to_rows(trained, x, on_train, on_test):
+        return f"Each element of its parameter {latent} belongs to one training row."
     for name in names:
         if why := _transplant(inspect, point, train, test, name, on_train[name], on_test[name]):
             return why

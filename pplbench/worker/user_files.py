@@ -37,7 +37,7 @@ class UserFiles:
         self._home = home
         self._folders = [Path(folder) for folder in (home.folder, *folders)]
         packages = [path for path in sys.path if path.endswith("-packages")]
-        library = [Path(os.__file__).parent, *packages, *ours, *_SYSTEM]
+        library = [str(Path(os.__file__).parent), *packages, *ours, *_SYSTEM]
         self._library = [Path(path) for path in library]
         self._read = {Path(path): fingerprint(Path(path)) for path in home.named}
         self._ignored = {Path(path) for path in home.code}
