@@ -70,7 +70,7 @@ class NUTS(Inference):
             self.model = dataclasses.replace(
                 stan.build(self.code, inputs),
                 param_names=("all",),
-                dims=((len(names),),),
+                dims=([len(names)],),
                 constrained_param_names=tuple(names),
             )
 

@@ -180,6 +180,9 @@ def _lengthened(
         "infer_args": options.get("infer_args", {}),
         "compile_args": item.get("inference", {}).get("compile_args", {}),
     }
+    backend = item.get("inference", {}).get("backend")
+    if any((m.name, m.backend) == (method, backend) for m in catalogue.ppl(item["name"]).methods):
+        inference["backend"] = backend
     program = {key: value for key, value in item.items() if key in _OF_A_PROGRAM}
     spec["ppls"] = [program | {"inference": inference, "legend": {}}]
     try:

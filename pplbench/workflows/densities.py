@@ -1,5 +1,6 @@
 """Compares programs with the model by density. Each side is evaluated at both sides' probes."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,6 +31,10 @@ class _Side:
     dim: int | None
     probes: Sequence[Probe]
     program: Described | None = None
+
+    @property
+    def log_lik(self) -> Sequence[str]:
+        return self.program.description.log_lik if self.program else ()
 
     @classmethod
     def of_program(cls, program: Described) -> "_Side":
@@ -159,10 +164,19 @@ def _comparisons(model: _Side, program: _Side, variables: Sequence[str]) -> list
     if random := [name for name in variables if name not in decided]:
         return f"{random[0]} is generated at random, which no density covers."
     shared = [name for name in decided if name in (*model.sampled, *program.sampled)]
+    if set(model.sampled) == set(program.sampled) <= set(shared):
+        bases = [shared]
+    else:
+        bases = [list(dict.fromkeys([*shared, *variables]))]
+        if sum(math.prod(model.shapes[name]) for name in bases[0]) < (model.dim or 0):
+            # Two ports may each name their offsets, and meet only in what both derive.
+            scores = (*model.log_lik, *program.log_lik)
+            bases = [[name for name in decided if name in bases[0] or name not in scores]]
     # A name beyond the model's variables may mean another thing in each, so try without it too.
-    bases = [shared] if set(shared) <= set(variables) else [shared, variables]
+    if not set(bases[0]) <= set(variables):
+        bases.append(list(variables))
     found = [
-        _Comparison(model, program, basis or variables, list(dict.fromkeys([*basis, *variables])))
+        _Comparison(model, program, basis, list(dict.fromkeys([*basis, *variables])))
         for basis in bases
     ]
     affordable = [each for each in found if not each.mapped or (model.dim or 0) <= _LARGEST_MAP]
