@@ -9,6 +9,7 @@ validation:
   anchors: warn
 nav:
   - index.md
+  - your-model.md
   - Experiments:
       - spec.md
       - data.md
@@ -25,13 +26,14 @@ nav:
       - pfc.md
       - pfc-library.md
       - posteriordb.md
-  - PPLs:
+  - PPLs and samplers:
       - ppls/stan.md
       - ppls/pymc.md
       - ppls/pyro.md
       - ppls/numpyro.md
       - ppls/jags.md
       - ppls/beanmachine.md
+      - samplers.md
   - Extending:
       - extending/sampler.md
       - extending/model.md
