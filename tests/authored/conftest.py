@@ -1,4 +1,4 @@
-"""Users' own programs, run as users run them. Most are Stan's on stanli, which needs no compiler."""
+"""Users' own programs, run as users run them. Most run on stanli, which needs no compiler."""
 
 import shutil
 from pathlib import Path
@@ -10,7 +10,7 @@ from tests.authored.writing import SCHOOLS
 
 @pytest.fixture
 def here(tmp_path, monkeypatch):
-    """A user's folder that holds the eight schools. Each keyword is a file, with `_` for its dot."""
+    """A folder with the eight schools. Each keyword is one more file, with `_` for its dot."""
     folder = shutil.copytree(SCHOOLS, tmp_path / "my models")
     monkeypatch.chdir(folder)
 

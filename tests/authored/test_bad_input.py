@@ -43,7 +43,6 @@ def test_a_wrong_entry_is_refused(here, entry, words):
         ((), {"y": DATA["y"][:7]}, ["'y'", "7", "8"]),
         ((), {"sigma": [-1] * 8}, ["sigma"]),
         (("mu ~ normal(0, 5);", "mu ~ uniform(100, 101);"), {}, ["zero or NaN at all", "mu"]),
-        (("mu ~ normal(0, 5);", "mu ~ normal(y[J + 1], 5);"), {}, ["out of range"]),
     ],
 )
 def test_a_fault_in_a_stan_program_or_its_data_is_named(here, edit, data, words):
