@@ -136,17 +136,25 @@ def compare_programs(
     if model is None or not comparisons:
         return verdicts
     everything = [each for found in comparisons.values() for each in found]
-    by_model = _evaluate(interview, model, everything)
+    try:
+        answers = iter(_evaluate(interview, model, everything))
+    except Unanswered as error:
+        return verdicts | dict.fromkeys(comparisons, _failed(error))
     for key, found in comparisons.items():
-        by_program = _evaluate(interview, found[0].program, found)
-        if isinstance(by_model, str) or isinstance(by_program, str):
-            cause = by_model if isinstance(by_model, str) else by_program
-            verdicts[key] = SameModel("not_checked", message=f"A density failed: {cause}")
+        by_model = [next(answers) for _ in found]
+        try:
+            by_program = _evaluate(interview, found[0].program, found)
+        except Unanswered as error:
+            verdicts[key] = _failed(error)
             continue
-        judged = [each.judged(by_model.pop(0), by_program.pop(0)) for each in found]
+        judged = map(_Comparison.judged, found, by_model, by_program)
         order = ("same", "different", "not_checked")
         verdicts[key] = min(judged, key=lambda verdict: order.index(str(verdict.status)))
     return verdicts
+
+
+def _failed(error: Unanswered) -> SameModel:
+    return SameModel("not_checked", message=f"A density failed: {error}")
 
 
 def _comparisons(model: _Side, program: _Side, variables: Sequence[str]) -> list[_Comparison] | str:
@@ -187,15 +195,12 @@ def _comparisons(model: _Side, program: _Side, variables: Sequence[str]) -> list
 
 def _evaluate(
     interview: Interview, side: _Side, comparisons: Sequence[_Comparison]
-) -> list[list[Evaluated]] | str:
-    """The side at each comparison's probes, or why that failed."""
+) -> list[list[Evaluated]]:
+    """The side at each comparison's probes."""
     if not side.program:
         return [list(_log_joints(interview.data, each)) for each in comparisons]
     question = {"about": "densities", "queries": [each.query(side) for each in comparisons]}
-    try:
-        answers = interview.ask(side.program.entry, question, "Checking").answer
-    except Unanswered as error:
-        return str(error)
+    answers = interview.ask(side.program.entry, question, "Checking").answer
     shared = {own: name for name, own in side.program.names.items()}
     return [
         [
