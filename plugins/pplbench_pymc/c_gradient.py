@@ -18,7 +18,8 @@ class Native:
     def __init__(self, model: Any, flat: Any, both: list[Any]) -> None:
         function = model.compile_fn(both, inputs=[flat], point_fn=False, mode="NUMBA")
         self._containers = function.get_shared()
-        self._parts, size = [], 0
+        self._parts: list[Any] = []
+        size = 0
         inner = _given_context(function.vm.jit_fn)
         for container in reversed(self._containers):
             array = np.asarray(container.get_value(borrow=True))

@@ -16,6 +16,8 @@ from pplbench_pymc.program import INTERPRETED, build_model, rebind, require_cont
 
 
 class Target(Unconstrained):
+    _c: Native | None
+
     def __init__(self, program: Any, data: Data, settings: Settings) -> None:
         self._program = program
         self._dtype = np.dtype(settings.dtype)
@@ -73,7 +75,7 @@ class Target(Unconstrained):
         self._both = model.compile_fn(both, inputs=[flat], point_fn=False)
         self._value.trust_input = self._both.trust_input = True
         self._graph = flat, both
-        self._c: Native | None = None  # Few samplers want it, and it compiles slowly.
+        self._c = None  # Few samplers want it, and it compiles slowly.
         self.native = lambda x: clone_replace(both[0], {flat: x}, rebuild_strict=False)
         self._forward = {
             rv.name: (model.rvs_to_values[rv], _forward(model, rv)) for rv in model.free_RVs

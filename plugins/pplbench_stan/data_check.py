@@ -1,6 +1,5 @@
 """Holds data to their declarations. stanli does not: it would read a transposed matrix."""
 
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -33,14 +32,15 @@ def checked(outline: Outline, data: Mapping[str, Any], run: Callable[[str], Any]
     for each in simple:
         expected = tuple(int(next(sizes)) for _ in each.sizes)
         found = shapes.get(each.name, (0,))
-        if found != expected and (math.prod(found) or math.prod(expected)):
+        if found != expected and not (0 in found and 0 in expected):
             raise _misshapen(each, found, expected) if each.name in data else _missing(each)
     return {each.name: [] for each in simple} | dict(data)
 
 
 def _sizes_program(outline: Outline, declared: Sequence[Declaration], sizes: Sequence[str]) -> str:
     """It reads only the data that the sizes need, since the others may be large."""
-    needed, text = [], " ".join(sizes)
+    needed: list[str] = []
+    text = " ".join(sizes)
     for each in reversed(declared):
         if re.search(rf"\b{each.name}\b", text):
             needed.insert(0, f"{each.written} {each.name};")

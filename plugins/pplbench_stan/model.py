@@ -48,7 +48,7 @@ class Model:
         free = _names(self._library.bs_param_unc_names(self._handle))
         self._owners = np.array([variable_of(name) for name in free])
         self.dim = len(free)
-        self._vector = c_double * self.dim
+        self._vector: Any = c_double * self.dim
 
     @cached_property
     def parameters(self) -> Layout:

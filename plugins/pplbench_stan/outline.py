@@ -75,6 +75,8 @@ class Outline:
                 yield from self._declared(start, end - 1)
 
     def _declared(self, start: int, stop: int) -> Iterator[Declaration]:
+        at, sizes = start, []
+
         def word() -> str:
             nonlocal at
             if not (found := _TOKEN.search(self._bare, at, stop)):
@@ -90,7 +92,6 @@ class Outline:
             at = self._bounds_end(begin) if opening == "<" else next(self._groups(begin, stop))[1]
             return begin + 1, at - 1
 
-        at, sizes = start, []
         if (kind := word()) == "array":
             sizes, kind = self._items(*enclosed("[")), word()
         if not _TYPE.fullmatch(kind):

@@ -70,7 +70,8 @@ class Counter:
 
 
 def _vector(pointer: Any, size: int) -> np.ndarray:
-    return np.frombuffer((ctypes.c_double * size).from_address(ctypes.addressof(pointer.contents)))
+    doubles: Any = (ctypes.c_double * size).from_address(ctypes.addressof(pointer.contents))
+    return np.frombuffer(doubles)
 
 
 @intrinsic
