@@ -79,6 +79,9 @@ class Draws:
     draw are interpolated along it where `Clock.tick` gave none."""
     extras: Mapping[str, Any] = field(default_factory=dict)
     """Arrays and JSON values to keep with the trial. `Model.evaluate` receives them."""
+    sampler_s: float | None = None
+    """Where an interface wraps the sampler: the seconds that the sampler itself reports. The rest
+    of the trial's time is shown as the interface's overhead."""
 
     @classmethod
     def split(cls, iterations: Values, num_warmup: int, **others: Any) -> "Draws":

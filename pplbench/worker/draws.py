@@ -38,6 +38,7 @@ def materialise(draws: Draws, program: Any, data: Data, settings: Settings) -> d
         "gradients": None if draws.gradients is None else int(draws.gradients),
         "divergences": None if draws.divergences is None else int(draws.divergences),
         "extras": draws.extras,
+        "sampler_s": None if draws.sampler_s is None else float(draws.sampler_s),
     }
 
 

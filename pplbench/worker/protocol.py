@@ -96,6 +96,11 @@ class Trial:
     """With several, `values`, `warmup` and `stats` have a chain axis before that of draws."""
     files: Mapping[str, str] = field(default_factory=dict)
     """The user's files that were read, with their fingerprints."""
+    sampler_s: float | None = None
+    jit_s: float | None = None
+    """Compiling within the trial, which `infer_s` leaves out. None in trials from before that."""
+    started: float | None = None
+    """In seconds since 1970."""
 
     def by_chain(self, values: Values | None) -> Values:
         """One of those three, with a chain axis in any case."""
