@@ -57,8 +57,9 @@ class _Kernel(Chain):
 class Nuts(_Kernel):
     def initialised(self, key: jax.Array, initial: Values, data: Data) -> tuple[Any, Any]:
         require_continuous(self.program, data)
-        strategy = init_strategy(self.program, initial, data)
-        kernel = NUTS(self.program.model, init_strategy=strategy, **self.options)
+        options = self.options
+        strategy = init_strategy(self.program, initial, data, options.pop("init_radius", None))
+        kernel = NUTS(self.program.model, init_strategy=strategy, **options)
         return kernel, kernel.init(key, self.transitions_of_warmup, None, (data,), {})
 
     def record(self, values: Values, state: Any, data: Data) -> Record:

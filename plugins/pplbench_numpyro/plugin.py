@@ -30,6 +30,11 @@ _TREE = {
     "thinning": _THINNING,
 }
 _NUTS = _TREE | {
+    "init_radius": {
+        "type": "number",
+        "minimum": 0,
+        "description": "Unconstrained parameters start uniformly within this distance of 0.",
+    },
     "adapt_step_size": _switch(True, "Adapt the step size in warm-up."),
     "adapt_mass_matrix": _switch(True, "Adapt the mass matrix in warm-up."),
     "find_heuristic_step_size": _switch(False, "Search for a step size at each window's start."),

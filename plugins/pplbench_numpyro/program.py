@@ -9,6 +9,7 @@ other data mean another compilation.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -80,19 +81,27 @@ def initial_values(program: Any, data: Data, seed: int) -> dict[str, np.ndarray]
     return {name: np.asarray(value) for name, value in initial.items()}
 
 
-def init_strategy(program: Any, initial: Values, data: Data) -> Any:
+def init_strategy(program: Any, initial: Values, data: Data, radius: float | None = None) -> Any:
     """NumPyro's default, uniform in unconstrained space, wherever `initial` is silent."""
     if not initial:
-        return init_to_uniform
+        return init_to_uniform if radius is None else init_to_uniform(radius=radius)
     sites = latent_sites(program, data)
     if unknown := sorted(set(initial) - set(sites)):
         raise ValueError(
             f"The program's `initial` gives {unknown}, but its parameters are {sorted(sites)}."
         )
     discrete = discrete_sites(sites)
-    return init_to_value(
-        values={name: value * 1.0 for name, value in initial.items() if name not in discrete}
-    )
+    values = {name: value * 1.0 for name, value in initial.items() if name not in discrete}
+    if radius is None:
+        return init_to_value(values=values)
+    return partial(_init_to_value_or_uniform, values=values, radius=radius)
+
+
+def _init_to_value_or_uniform(site: dict[str, Any], values: Values, radius: float) -> Any:
+    """`init_to_value` has a fixed radius."""
+    if site["name"] in values:
+        return init_to_value(site, values)
+    return init_to_uniform(site, radius)
 
 
 def require_finite_start(log_density: Any) -> None:

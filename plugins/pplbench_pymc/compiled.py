@@ -28,7 +28,8 @@ class Compiled(Inference):
         modules = _c_modules_compiled()
         with event.install_recorder("numba:compile") as numba:
             self.model, self.data = build_model(self.program, data), data
-            self.starts = Starts(self.program, self.model, data)
+            radius = self.settings.infer_args.get("init_radius")
+            self.starts = Starts(self.program, self.model, data, radius)
             self.build()
             self.rehearse()
         self.cached = _c_modules_compiled() == modules and not numba.buffer

@@ -23,7 +23,15 @@ _HAMILTONIAN: dict[str, Any] = {
     **dict.fromkeys(["step_scale", "Emax", "gamma", "k", "t0"], _POSITIVE),
 }
 _TUNED: dict[str, Any] = {"scaling": _SCALES, "tune_interval": _COUNT}
-_NUTS: dict[str, Any] = _HAMILTONIAN | {"max_treedepth": _COUNT, "early_max_treedepth": _COUNT}
+_NUTS: dict[str, Any] = _HAMILTONIAN | {
+    "max_treedepth": _COUNT,
+    "early_max_treedepth": _COUNT,
+    "init_radius": {
+        "type": "number",
+        "minimum": 0,
+        "description": "Unconstrained parameters start within this distance of the support point.",
+    },
+}
 _HMC: dict[str, Any] = _HAMILTONIAN | {"path_length": _POSITIVE, "max_steps": _COUNT}
 _GIBBS: dict[str, Any] = {"transit_p": _POSITIVE | {"maximum": 1}, "order": _ORDER}
 _CATEGORICAL: dict[str, Any] = {"proposal": {"enum": ["uniform", "proportional"]}, "order": _ORDER}

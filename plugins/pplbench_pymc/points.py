@@ -19,12 +19,18 @@ from pplbench_pymc.program import derived
 Point = dict[str, np.ndarray]
 
 _START_TRIES = 11  # As in `pm.sample`
+_WIDE_START_TRIES = 100  # As in Stan, since far points fail more often.
 
 
 class Starts:
-    """PyMC's default, a jittered support point, wherever the program's `initial` is silent."""
+    """PyMC's default, a jittered support point, wherever the program's `initial` is silent.
 
-    def __init__(self, program: Any, model: pm.Model, data: Data) -> None:
+    A `radius` replaces PyMC's jitter, which is fixed at 1.
+    """
+
+    def __init__(
+        self, program: Any, model: pm.Model, data: Data, radius: float | None = None
+    ) -> None:
         # A user's model holds its own starting values, and PyMC applies them.
         has_initial = hasattr(program, "initial") and not isinstance(program, Authored)
         self._initial: Any = program.initial if has_initial else lambda data, rng: {}
@@ -44,8 +50,12 @@ class Starts:
         }
         continuous = {model.values_to_rvs[value] for value in model.continuous_value_vars}
         self.jittered = continuous - set(self.overrides)
+        self._radius = radius
+        self._moved = [model.rvs_to_values[rv].name for rv in model.free_RVs if rv in self.jittered]
         self._point = make_initial_point_fn(
-            model=model, overrides=self.overrides, jitter_rvs=self.jittered
+            model=model,
+            overrides=self.overrides,
+            jitter_rvs=self.jittered if radius is None else set(),
         )
         self.example: Point = self._point(0)
 
@@ -56,9 +66,13 @@ class Starts:
 
     def find(self, data: Data, seed: int, logp: Callable[[Point], Any]) -> Point:
         rng = np.random.default_rng(seed)
-        for _ in range(_START_TRIES):
+        for _ in range(_START_TRIES if self._radius is None else _WIDE_START_TRIES):
             self.set_overrides(data, rng)
             point = self._point(seed)
+            if self._radius is not None:
+                for name in self._moved:
+                    jitter = rng.uniform(-self._radius, self._radius, point[name].shape)
+                    point[name] = np.asarray(point[name] + jitter, point[name].dtype)
             if np.isfinite(logp(point)):
                 return point
             seed = int(rng.integers(2**30))

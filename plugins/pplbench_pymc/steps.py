@@ -35,6 +35,7 @@ class _Chain(Compiled):
         return {
             name: np.asarray(value, float) if name in _ARRAY_ARGS else value
             for name, value in self.settings.infer_args.items()
+            if name != "init_radius"
         }
 
     def build(self) -> None:
@@ -95,7 +96,13 @@ class _Hamiltonian(_Chain):
             self._gradient = self.model.logp_dlogp_function(
                 ravel_inputs=True, initial_point=self.starts.example
             )
-        self.logp = lambda point: self._gradient([self.space.flatten(point)], extra_vars={})[0]
+        self.logp = self._logp_of_start
+
+    def _logp_of_start(self, point: Point) -> Any:
+        logp, gradient = self._gradient([self.space.flatten(point)], extra_vars={})
+        # Far out, a finite density may have no finite gradient, and the chain would never move.
+        stuck = "init_radius" in self.settings.infer_args and not np.isfinite(gradient).all()
+        return np.nan if stuck else logp
 
     def fresh_step(self, start: Point) -> Any:
         options = self.options

@@ -16,18 +16,19 @@ class Nuts(Inference):
     def compile(self, data: Data) -> None:
         self.posterior = Posterior(self.program, data, self.settings)
         self.potential = self.posterior.compiled(self.posterior.transforms)
-        start = self.posterior.start(seed=0)
+        start = self._start(seed=0)
         for _ in range(SETTLING_CALLS):
             potential_grad(self.potential, start)
 
     def infer(self, seed: int, clock: Clock) -> Draws:
         posterior, settings = self.posterior, self.settings
         chain = _Chain(self.potential, clock, settings.num_warmup + settings.num_draws)
+        options = {k: v for k, v in settings.infer_args.items() if k != "init_radius"}
         MCMC(
-            NUTS(potential_fn=chain.potential, **settings.infer_args),
+            NUTS(potential_fn=chain.potential, **options),
             num_samples=settings.num_draws,
             warmup_steps=settings.num_warmup,
-            initial_params=posterior.start(seed),
+            initial_params=self._start(seed),
             hook_fn=chain.record,
             disable_progbar=True,
         ).run()
@@ -40,6 +41,11 @@ class Nuts(Inference):
             stats={"diverging": diverging},
             work=np.diff(chain.gradients_so_far, prepend=0),
         )
+
+    def _start(self, seed: int) -> Sites:
+        if (radius := self.settings.infer_args.get("init_radius")) is None:
+            return self.posterior.start(seed)
+        return self.posterior.start_within(radius, seed)
 
 
 class _Chain:

@@ -10,6 +10,11 @@ _COUNT = {"type": "integer", "minimum": 1}
 _POSITIVE = {"type": "number", "exclusiveMinimum": 0}
 _SWITCH = {"type": "boolean"}
 _NUTS: dict[str, Any] = {
+    "init_radius": {
+        "type": "number",
+        "minimum": 0,
+        "description": "Unconstrained parameters start uniformly within this distance of 0.",
+    },
     "target_accept_prob": _POSITIVE | {"exclusiveMaximum": 1, "default": 0.8},
     "max_tree_depth": _COUNT | {"default": 10},
     "full_mass": _SWITCH | {"default": False, "description": "Adapt a dense mass matrix."},

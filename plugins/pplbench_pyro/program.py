@@ -23,6 +23,7 @@ import torch
 from pyro import poutine
 from pyro.infer.autoguide import init_to_uniform, init_to_value
 from pyro.infer.mcmc.util import initialize_model
+from pyro.ops.integrator import potential_grad
 from torch.distributions.transforms import identity_transform
 
 from pplbench.worker import Data, Settings, Values
@@ -33,6 +34,8 @@ Sites = dict[str, torch.Tensor]
 SETTLING_CALLS = 3
 """PyTorch sets autograd up on first use, and optimises a traced function over its first calls.
 Methods make these calls while compiling, so that all trials run the same code."""
+
+_START_TRIES = 100  # As in Pyro
 
 
 class Posterior:
@@ -70,6 +73,28 @@ class Posterior:
         They are where the program says, and follow Pyro's `fallback` rule otherwise.
         """
         pyro.set_rng_seed(seed)
+        strategy = init_to_value(values=self._initial(seed), fallback=fallback)
+        return initialize_model(self.program.model, (self.data,), init_strategy=strategy)[0]
+
+    def start_within(self, radius: float, seed: int) -> Sites:
+        """Like `start`, but uniform within `radius` of 0 wherever the program is silent.
+
+        Pyro's own search samples each site's prior, which can fail when its parents are far out.
+        """
+        pyro.set_rng_seed(seed)
+        given = {name: self.transforms[name](v) for name, v in self._initial(seed).items()}
+        for _ in range(_START_TRIES):
+            point = {name: radius * (2 * torch.rand(s) - 1) for name, s in self.shapes.items()}
+            point |= given
+            gradients, energy = potential_grad(self.potential, point)
+            if all(each.isfinite().all() for each in (energy, *gradients.values())):
+                return point
+        raise ValueError(
+            "Pyro found no starting point with a finite log density. Check the program and the "
+            "data, or lower `init_radius`."
+        )
+
+    def _initial(self, seed: int) -> Sites:
         given: Values = {}
         if hasattr(self.program, "initial"):
             given = self.program.initial(self.inputs, np.random.default_rng(seed))
@@ -78,8 +103,7 @@ class Posterior:
                 f"The program's `initial` sets {unknown}, but its continuous latent sites are "
                 f"{sorted(self.transforms)}. Use those names."
             )
-        strategy = init_to_value(values=self.latent(given), fallback=fallback)
-        return initialize_model(self.program.model, (self.data,), init_strategy=strategy)[0]
+        return self.latent(given)
 
     def compiled(self, transforms: Mapping[str, Any]) -> Callable[[Sites], torch.Tensor]:
         """The potential energy of the transformed sites. With `jit`, its first call traces it."""

@@ -303,6 +303,38 @@ class Programs:
         np.testing.assert_allclose(draws.std(0), sd, rtol=0.12)
 
 
+class Radius:
+    """Subclasses give `STILL`, the settings under which NUTS stays at its start, and `authored`.
+
+    That is a user's program with a normal `x`, whose density is finite only above 16.
+    """
+
+    STILL: dict
+
+    def starts(self, ppl, program, data, radius):
+        inference = ppl.compile("nuts", program, data, 0, 1, init_radius=radius, **self.STILL)
+        draws = [trial(inference, data, seed)["values"] for seed in (*range(30), 0)]
+        values = {name: np.concatenate([each[name] for each in draws]) for name in draws[0]}
+        assert all(np.array_equal(array[0], array[-1]) for array in values.values())
+        return values
+
+    def test_starts_fill_the_radius(self, ppl, programs):
+        values = self.starts(ppl, programs.Gaussian, Gaussian(1).data, 6)
+        points = Gaussian.unconstrained(values)
+        assert abs(points).max() < 6.6  # PyMC centres log scale at 0.545.
+        assert (points.min(0) < -3).all()
+        assert (points.max(0) > 3).all()
+
+    def test_the_programs_initial_values_stay(self, ppl, programs):
+        values = self.starts(ppl, programs.Started, Gaussian(1).data, 6)
+        assert (abs(values["scale"] - 1500) < 501).all()
+        assert 4 < abs(values["w"]).max() < 6.01
+
+    def test_a_users_program_is_retried_until_its_density_is_finite(self, ppl, authored):
+        x = self.starts(ppl, resolve_name(ppl.record.language.read)(authored), {}, 32)["x"]
+        assert 16 < x.min() < 22 < 26 < x.max() < 32.01
+
+
 class Targets:
     @pytest.fixture(scope="class")
     @classmethod

@@ -24,6 +24,21 @@ class TestPrograms(contract.Programs):
     pass
 
 
+class TestRadius(contract.Radius):
+    STILL = {"step_size": 1e-9, "max_tree_depth": 1}  # noqa: RUF012
+
+    @pytest.fixture
+    def authored(self, ppl):
+        import jax.numpy as jnp
+        import numpyro
+
+        def model():
+            x = numpyro.sample("x", numpyro.distributions.Normal())
+            numpyro.factor("far", jnp.log(x - 16))
+
+        return model
+
+
 class TestTargets(contract.Targets):
     def test_native_is_differentiable_by_jax(self, target):
         import jax

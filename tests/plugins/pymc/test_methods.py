@@ -26,6 +26,18 @@ class TestPrograms(contract.Programs):
     pass
 
 
+class TestRadius(contract.Radius):
+    STILL = {"step_scale": 1e-9, "max_treedepth": 1, "adapt_step_size": False}  # noqa: RUF012
+
+    @pytest.fixture
+    def authored(self, ppl):
+        import pymc as pm
+
+        with pm.Model() as model:
+            pm.Potential("far", pm.math.log(pm.Normal("x") - 16))
+        return model
+
+
 class TestTargets(contract.Targets):
     def test_native_is_differentiable_by_pytensor(self, target):
         import pytensor

@@ -12,9 +12,23 @@ from scipy import stats
 
 import pplbench
 from pplbench.worker import Unavailable
-from tests.plugins.ppl_contract import Gaussian, example, trial
+from tests.plugins.ppl_contract import Gaussian, Radius, example, trial
 
 BRIEF = {"nuts": {"max_tree_depth": 3}, "meanfield": {"steps": 10}, "fullrank": {"steps": 10}}
+
+
+class TestRadius(Radius):
+    STILL = {"step_size": 1e-9, "max_tree_depth": 1, "adapt_step_size": False}  # noqa: RUF012
+
+    @pytest.fixture
+    def authored(self, ppl):
+        import pyro
+
+        def model():
+            x = pyro.sample("x", pyro.distributions.Normal(0.0, 1.0))
+            pyro.factor("far", (x - 16).log())
+
+        return model
 
 
 def test_nuts_matches_the_posterior_and_records_its_work(ppl, programs):
