@@ -15,7 +15,7 @@ from pplbench.version import __version__
 COMMANDS = {
     "calibrate": "test a spec's methods on data simulated from the prior",
     "check": "test that all of a spec's programs define its model",
-    "compare": "fail if a run is slower or less accurate than a base run",
+    "compare": "fail if a run or an entry is slower or less accurate than a base",
     "init": "write a starter spec for the PPLs that are installed",
     "list": "show models, PPLs and methods, and how to get what is missing",
     "new": "start a project that adds a model, a PPL or a sampler",

@@ -28,6 +28,13 @@ class ProcessTree:
             self._summed, self._shared_once = summed, self._total("memory_full_info", "pss")
         return self._shared_once / 2**20
 
+    def stopped(self) -> bool:
+        return self._root.status() == psutil.STATUS_STOPPED
+
+    def wake(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._root.pid, signal.SIGCONT)
+
     def kill(self) -> None:
         self._refresh()
         with contextlib.suppress(ProcessLookupError, PermissionError):

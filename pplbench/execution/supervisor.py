@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from pplbench.execution.cache import cache_folder, foreign_environment
@@ -106,6 +107,7 @@ def _launch(
         inputs=str(inputs.absolute()),
         results=str(results.absolute()),
         control=str(control),
+        in_turns=request.in_turns,
     )
 
 
@@ -139,8 +141,14 @@ def _poll(
         else:
             return None, peak_mb
         progress = Progress(**read_json(control / "progress.json") or {"phase": "starting"})
-        watch(progress)
         phase, resident = progress.phase, tree.resident_mb()
+        if phase == "waiting" and tree.stopped():
+            stopped = time.monotonic()
+            watch(replace(progress, stopped_mb=max(peak_mb, resident)))
+            started += time.monotonic() - stopped
+            tree.wake()
+        else:
+            watch(progress)
         if phase == "sampling":
             peak_mb = max(peak_mb, resident)
         if memory_limit and resident > memory_limit:

@@ -24,6 +24,16 @@ def require_room(size: int, what: str, remedy: str) -> None:
         )
 
 
+def free_mb() -> float:
+    """What more this process and its descendants could take."""
+    ours = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    held = 0
+    for process in ours:
+        with suppress(psutil.Error):
+            held += process.memory_info().rss
+    return min(psutil.virtual_memory().available, _memory() - held) / 2**20
+
+
 def _memory() -> int:
     sizes = [psutil.virtual_memory().total]
     for file in _LIMIT_FILES:

@@ -56,6 +56,9 @@ class Entry:
     place: str
     folder: Path
     """What its paths are relative to."""
+    budget: float | None = None
+    fixed_warmup: bool = False
+    """Whether the spec gives its `num_warmup`."""
 
     @property
     def program_key(self) -> str:
@@ -181,6 +184,8 @@ def _entry(
         own=own,
         place=place,
         folder=folder,
+        budget=item.get("budget", spec.get("budget")),
+        fixed_warmup="num_warmup" in inference or "num_warmup" in spec,
     )
 
 

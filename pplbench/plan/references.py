@@ -1,6 +1,7 @@
 """Which reference a case has: the spec's file, else the model's own, else a long run if asked."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +18,9 @@ from pplbench.stats.reference import Reference
 _METHOD, _CHAINS, _WARMUP = "nuts", 4, 1000
 # The usual names of the acceptance rate that NUTS aims for. A high one avoids divergences.
 _ACCEPTANCE, _CAUTIOUS = ("target_accept", "target_accept_prob", "adapt_delta"), 0.95
-WARY = 0.99
+WARY, _WARIEST = 0.99, 0.999
+_MOST_GROWTH, _SPARE = 16, 1.25
+_SCOUTS, _SCOUT_RADII, _SCOUT_ITERATIONS, _SCOUT_TIMEOUT_S = 12, (8, 32), 200, 300
 _TIMEOUTS = 10
 _OF_A_PROGRAM = ("name", "program", "data", "rename", "python", "requirements")
 
@@ -29,6 +32,18 @@ class ReferenceQuality:
     draws: int = 10_000
     ess: int = 4000
     divergences: int = 0
+    retries: int = 3
+    piloted: bool = True
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """How a long run fell short of that."""
+
+    diverged: bool
+    disagree: bool
+    ess: float
+    broken: bool
 
 
 def require_reference(
@@ -117,13 +132,14 @@ def long_run_entries(
 ) -> list[Entry]:
     """The entries that could make the reference. `options` is the spec's `reference.auto`.
 
-    Plugins' programs come first, in an order that the spec's `ppls` do not sway. Users' own follow.
+    Plugins' programs come first, whatever the spec's `ppls`, and those that need tools last.
+    Users' own follow.
     """
     if "name" in options:
         ppls = [catalogue.ppl(options["name"], "reference.auto.name")]
     else:
         able = [ppl for ppl in catalogue.ppls if any(m.name == _METHOD for m in ppl.methods)]
-        ppls = sorted(able, key=lambda ppl: (all(m.tools for m in ppl.methods), ppl.name))
+        ppls = sorted(able, key=lambda ppl: (any(m.tools for m in ppl.methods), ppl.name))
     entries = [
         _lengthened(case, {"name": ppl.name}, _METHOD, catalogue, options, quality)
         for ppl in ppls
@@ -160,6 +176,45 @@ def cautious(entry: Entry, options: Mapping[str, Any], acceptance: float = _CAUT
     settings = entry.candidates[0].infer_args or {}
     aims = {name: acceptance for name in _ACCEPTANCE if name in settings}
     return replace(entry, infer_args=aims | options.get("infer_args", {}))
+
+
+def improved(
+    entry: Entry, options: Mapping[str, Any], quality: ReferenceQuality, shortfall: Shortfall
+) -> Entry | None:
+    """With smaller steps, or longer. None if the spec forbids that, or it could not help."""
+    if shortfall.diverged:
+        aim = max((entry.infer_args.get(name, 0) for name in _ACCEPTANCE), default=0)
+        slower = cautious(entry, options, WARY if aim < WARY else _WARIEST)
+        return None if slower == entry else slower
+    growth = 2 ** math.ceil(math.log2(_SPARE * quality.ess / max(shortfall.ess, 1)))
+    affordable = "draws" not in options and growth * entry.num_draws <= _MOST_GROWTH * quality.draws
+    if (shortfall.disagree or shortfall.broken) and entry.num_warmup == _WARMUP:
+        draws = entry.num_draws * (growth if affordable and not shortfall.broken else 1)
+        return replace(entry, num_warmup=4 * _WARMUP, num_draws=draws)
+    if affordable and not shortfall.broken:
+        return replace(entry, num_draws=growth * entry.num_draws)
+    return None
+
+
+def scouts(entry: Entry) -> list[Entry]:
+    """Many short chains from far apart, if the method can start so."""
+    if "init_radius" not in (entry.candidates[0].infer_args or {}):
+        return []
+    # From far away, a chain can take the smallest steps for ever.
+    limit = min(entry.resources.timeout or math.inf, _SCOUT_TIMEOUT_S)
+    usual = {name: value for name, value in entry.infer_args.items() if name not in _ACCEPTANCE}
+    return [
+        replace(
+            entry,
+            infer_args=usual | {"init_radius": radius},
+            num_warmup=_SCOUT_ITERATIONS,
+            num_draws=_SCOUT_ITERATIONS,
+            trials=_SCOUTS,
+            seed=derive(0, "scouts", radius),
+            resources=replace(entry.resources, timeout=limit),
+        )
+        for radius in _SCOUT_RADII
+    ]
 
 
 def _lengthened(

@@ -70,6 +70,8 @@ class Request:
     """If it involves files of the user's."""
     paths: Mapping[str, str] = field(default_factory=dict)
     """The absolute path for each text in `infer_args` that names a file."""
+    in_turns: bool = False
+    """If so, the worker stops before each trial and after the last, until its watcher returns."""
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,39 @@ class Accuracy:
     threshold: float | None = None
     low_s: float | None = None
     high_s: float | None = None
+    least_error: float | None = None
+    most_error: float | None = None
+    """Between these lies the error that endless draws would leave."""
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """Why a fit has not converged. All None if it has."""
+
+    cause: Literal["too_short", "chains_disagree"] | None = None
+    figure: str | None = None
+    parameter: str | None = None
+    value: float | None = None
+    iterations: int | None = None
+    """About how many would do."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A fit at one of the lengths that its budget led to."""
+
+    num_warmup: int
+    num_draws: int
+    infer_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Budget:
+    seconds: float | None = None
+    attempts: int | None = None
+    settled: bool | None = None
+    allowance: float = 1.0
+    """The factor by which stopping an attempt sooner or later could have moved its cost."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +73,7 @@ class ReferenceUsed:
     source: str | None = None
     id: str | None = None
     refusal: str | None = None
+    caveats: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -146,6 +180,26 @@ class Result:
     # The first release's rows end here. A new figure goes below, with a default for those rows.
     program: str | None = None
     why_no_lpd: str | None = None
+    ess_variance: Spread = Spread()
+    convergence: Convergence = Convergence()
+    iterations: int | None = None
+    spent_s: float | None = None
+    budget: Budget = Budget()
+    jit_s: float | None = None
+    overhead_s: float | None = None
+    trial_gradients: Sequence[int] = ()
+    trial_started: Sequence[float] = ()
+
+    @property
+    def least_ess(self) -> float | None:
+        """Of the worst scalar, in its bulk, tail or variance."""
+        sizes = self.ess_bulk.min, self.ess_tail.min, self.ess_variance.min
+        return min((size for size in sizes if size is not None), default=None)
+
+    @property
+    def least_ess_per_s(self) -> float | None:
+        rate, least, bulk = self.ess_per_s.min, self.least_ess, self.ess_bulk.min
+        return rate * least / bulk if rate and least and bulk else None
 
     @property
     def rank(self) -> int | None:

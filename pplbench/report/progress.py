@@ -33,7 +33,8 @@ class ProgressLog(logging.Handler):
         levels = spec["loglevels"]
         self._chosen_level = levels.get("pplbench", levels.get("", "INFO"))
         self._repeated = spec["repeats"] > 1
-        self._fits = self._done = 0
+        self._fits = 0
+        self._done: set[str] = set()
         self._noted: set[str] = set()
         self._console = Console(stderr=True, quiet=not shown, markup=False, emoji=False)
         self._live = self._console.is_interactive or self._console.is_jupyter
@@ -106,12 +107,19 @@ class ProgressLog(logging.Handler):
         finally:
             self._bars.remove_task(bar)
 
+    def lengthened(self, result: Result, longer: Fit) -> None:
+        title, entry = self._title(result.label, result.case, result.repeat), longer.entry
+        self._say(
+            f"  {title}: not settled after {number(result.spent_s)} s, so now "
+            f"{entry.num_warmup:,} warm-up + {entry.num_draws:,} draws"
+        )
+
     def finished(self, result: Result, reused: bool) -> None:
-        self._done += 1
+        self._done.add(result.fit)
         title, outcome = self._title(result.label, result.case, result.repeat), result.status
         if outcome == "ok":
             outcome = "kept from before" if reused else f"ok, {number(result.infer_s)} s"
-        self._say(f"[{self._done}/{self._fits}] {title}: {outcome}")
+        self._say(f"[{len(self._done)}/{self._fits}] {title}: {outcome}")
         if result.message:
             logger.info("%s: %s", title, result.message)
         if result.status == "ok":
@@ -153,6 +161,7 @@ def dry_run(fits: Sequence[Fit], reasons: Sequence[str | None]) -> list[str]:
     lines, remedies = [], []
     for (case, entry), reason in zip(fits, reasons, strict=True):
         state = f"{entry.trials} x ({entry.num_warmup} warm-up + {entry.num_draws} draws)"
+        state += f", doubling for up to {entry.budget:g} s" if entry.budget else ""
         if reason:
             state = "unavailable"
             remedies.append(f"{entry.label}: {reason}")

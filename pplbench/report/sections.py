@@ -22,8 +22,8 @@ _NOTES = {
     "Scaling": "With repeats, the median and the range. A hollow marker is a fit with no rank.",
     "Prediction": "PLL is the log of the test data's mean likelihood over a trial's draws so far. "
     "Curves show the mean and range over trials. Warm-up is dotted, and ends at a hollow marker.",
-    "Convergence": f"Worst parameters first. R-hat should be under {RHAT_LIMIT}, and ESS over "
-    f"{ESS_NEEDED}.",
+    "Convergence": f"Worst parameters first. Every ESS should be over {ESS_NEEDED}. An R-hat "
+    f"over {RHAT_LIMIT} counts if it is more than chance explains.",
     "Chains": "An entry's worst parameters. Good chains overlap, and their ranks look alike.",
     "Posteriors": "The marker is the mean, the bar ± 1 sd, and the whisker the central 90%. Where "
     "they are known, the grey strip is the reference's mean ± 1 sd, and Z₁ is the value that made "

@@ -14,21 +14,34 @@ from pplbench.worker.protocol import Trial
 def with_cost(result: Result, trials: Sequence[Trial], peak_mb: float) -> Result:
     """`peak_mb` is that of the worker's whole process tree, as seen from outside."""
     conditions = [trial.conditions for trial in trials]
+    infer_s, jit_s = sum(trial.infer_s for trial in trials), _total([t.jit_s for t in trials])
+    sampler_s = _total([trial.sampler_s for trial in trials])
     return replace(
         result,
-        compile_s=trials[0].compile_s,
+        compile_s=trials[0].compile_s + sum(trial.jit_s or 0 for trial in trials),
+        jit_s=jit_s,
+        overhead_s=None if sampler_s is None else max(infer_s - sampler_s, 0.0),
         compile_cached=trials[0].compile_cached,
-        infer_s=sum(trial.infer_s for trial in trials),
+        infer_s=infer_s,
         cpu_s=_total([trial.cpu_s for trial in trials]),
         gradients=_total([trial.gradients for trial in trials]),
         divergences=_total([trial.divergences for trial in trials]),
         peak_mb=max(peak_mb, *(trial.peak_mb or 0.0 for trial in trials)) or None,
         trial_s=[trial.infer_s for trial in trials],
+        trial_gradients=_each([trial.gradients for trial in trials]),
         host="; ".join(sorted({each.host for each in conditions})),
         hardware="; ".join(sorted({each.hardware for each in conditions})),
         jobs=max(each.jobs for each in conditions),
         versions=conditions[0].versions,
     )
+
+
+def with_starts(result: Result, trials: Sequence[Trial]) -> Result:
+    return replace(result, trial_started=_each([trial.started for trial in trials]))
+
+
+def _each(values: Sequence[Any]) -> Sequence[Any]:
+    return () if None in values else values
 
 
 def _total(values: Sequence[Any]) -> Any:

@@ -1,6 +1,6 @@
 """All that is known of a finished fit. Each part is worked out once, when a metric asks for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +10,7 @@ import xarray as xr
 
 from pplbench.plan.cases import CaseData, Fit
 from pplbench.records.models import Findings, labelled
+from pplbench.records.result import Attempt
 from pplbench.records.scores import Predictions
 from pplbench.scoring.cost import iteration_times
 from pplbench.scoring.predictive import score
@@ -18,6 +19,7 @@ from pplbench.stats.diagnostics import Diagnostics, diagnose
 from pplbench.stats.importance import resampled
 from pplbench.stats.predictive import Score, over_chains
 from pplbench.stats.reference import Reference
+from pplbench.stats.stopping import share_of_look
 from pplbench.stats.support import all_finite
 from pplbench.store.fit_folder import FitFolder
 from pplbench.worker.files import digest
@@ -30,6 +32,8 @@ class Evidence:
     data: CaseData
     folder: FitFolder
     reference: Reference | None
+    earlier: Sequence[Attempt] = ()
+    """Under a budget, its shorter attempts."""
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -129,7 +133,9 @@ class Evidence:
         draws = (
             self.draws if self.identified is None else self.draws.assign(self.identified.data_vars)
         )
-        return measure(draws, self.reference, self.data.variables, self.fit.entry.kind == "chains")
+        entry = self.fit.entry
+        share = share_of_look(len(self.earlier) + 1) if entry.budget else 1
+        return measure(draws, self.reference, self.data.variables, entry.kind == "chains", share)
 
     def log_likelihood(self) -> np.ndarray:
         """Of the test data, over (chain, iteration). NaN where the PPL keeps no warm-up."""

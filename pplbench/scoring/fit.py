@@ -10,9 +10,9 @@ from pplbench.errors import InputError
 from pplbench.plan.cases import Fit
 from pplbench.records.json_form import to_row
 from pplbench.records.request import Outcome
-from pplbench.records.result import Result, SameModel
+from pplbench.records.result import Budget, Result, SameModel
 from pplbench.records.scores import ErrorCurve, Scores
-from pplbench.scoring.cost import with_cost
+from pplbench.scoring.cost import with_cost, with_starts
 from pplbench.scoring.evidence import Evidence
 from pplbench.scoring.metrics import METRICS
 from pplbench.store.names import fit_name
@@ -47,6 +47,15 @@ def unscored(fit: Fit) -> Result:
 def scored(result: Result, evidence: Evidence, outcome: Outcome) -> Result:
     """For a fit that has all its trials. `outcome` is that of its last worker."""
     result = with_cost(result, evidence.trials, evidence.folder.peak_mb)
+    if evidence.fit.case.spec.get("interleave"):
+        result = with_starts(result, evidence.trials)
+    if seconds := evidence.fit.entry.budget:
+        result = replace(
+            result,
+            iterations=result.num_warmup + result.num_draws,
+            spent_s=sum(result.trial_s) + sum(each.infer_s for each in evidence.earlier),
+            budget=Budget(seconds, attempts=len(evidence.earlier) + 1),
+        )
     try:
         checked = replace(
             result,

@@ -12,6 +12,7 @@ from pplbench.stats.calibration import coverage
 from pplbench.stats.flags import Signs, raised_flags
 from pplbench.stats.importance import khat, khat_limit
 from pplbench.stats.same_model import beyond_support
+from pplbench.stats.stopping import allowing_for_stop
 
 _FOLDS = 20
 
@@ -31,8 +32,14 @@ def _support(result: Result, evidence: Evidence) -> Result:
 def _convergence(result: Result, evidence: Evidence) -> Result:
     diagnostics = evidence.diagnostics
     gradients = sum(trial.gradients or np.nan for trial in evidence.trials)
+    convergence = diagnostics.convergence
+    if convergence.cause and result.kind == "chains":
+        needed = diagnostics.iterations_needed(result.num_warmup + result.num_draws)
+        convergence = replace(convergence, iterations=needed)
     return replace(
         result,
+        convergence=convergence,
+        ess_variance=diagnostics.spread("ess_variance"),
         rhat_max=diagnostics.spread("rhat").max,
         ess_bulk=diagnostics.spread("ess_bulk"),
         ess_tail=diagnostics.spread("ess_tail"),
@@ -101,11 +108,19 @@ def _accuracy(result: Result, evidence: Evidence) -> Result:
     accuracy = Accuracy(
         errors.floor, errors.mean_error, errors.worst, errors.p_value, threshold, low, high
     )
+    accuracy = replace(accuracy, least_error=errors.least, most_error=errors.most)
     return replace(result, error=errors.error, time_to_accuracy_s=seconds, accuracy=accuracy)
 
 
 def _flags(result: Result, evidence: Evidence) -> Result:
     return replace(result, flags=raised_flags(Signs(result, evidence.diagnostics, evidence.finite)))
+
+
+def _stopping(result: Result, evidence: Evidence) -> Result:
+    if not evidence.fit.entry.budget:
+        return result
+    warmup_s = evidence.times[0][:, result.num_warmup - 1].sum() if result.num_warmup else 0
+    return allowing_for_stop(result, evidence.earlier, float(warmup_s))
 
 
 METRICS = [
@@ -117,5 +132,6 @@ METRICS = [
     _importance_ratios,
     _coverage,
     _accuracy,
-    _flags,  # Last, since they are raised on the others' figures.
+    _flags,  # After the figures on which they are raised
+    _stopping,
 ]

@@ -35,6 +35,12 @@ RESOURCES = {
     "device": _key("string", "cpu (unless set), cuda or cuda:N.", pattern=r"^(cpu|cuda(:\d+)?)$"),
 }
 
+_BUDGET = _key(
+    "number",
+    "Seconds of inference per fit. Its draws double until its verdict is settled.",
+    exclusiveMinimum=0,
+)
+
 _MODEL = {
     "class": _key("string", "The model's name; `pplbench list` shows them."),
     "args": _key("object", "The model's arguments.", default={}),
@@ -82,13 +88,16 @@ _ENTRY = {
         minItems=1,
     ),
     "package": _key("string", "PPL Bench 0.0.3's import location. PPLs are plugins here."),
+    "budget": _BUDGET,
     **RESOURCES,
 }
 
 _LONG_RUN = {
-    "name": _key("string", "The PPL whose NUTS runs; by default the first installed, by name."),
+    "name": _key("string", "The PPL whose NUTS runs; by default the fastest in a pilot."),
     "infer_args": _key("object", "That NUTS's settings."),
-    "draws": _key("integer", "Draws in each of the four chains; 10,000 unless set.", minimum=1),
+    "draws": _key(
+        "integer", "Draws in each of the four chains; from 10,000 unless set.", minimum=1
+    ),
 }
 
 _REFERENCE = table_schema({"auto": closed(_LONG_RUN)}) | {
@@ -111,6 +120,8 @@ SPEC = closed(
         "ppls": _key("array", "The entries.", items=closed(_ENTRY, "name"), minItems=1),
         "iterations": _key("integer", "Draws per trial, with warm-up.", minimum=1, default=2000),
         "num_warmup": _key("integer", "Half of `iterations` unless set.", minimum=0),
+        "budget": _BUDGET,
+        "interleave": _key("boolean", "A case's entries take their trials in turn."),
         "trials": _key("integer", "Chains per fit.", minimum=1, maximum=100_000, default=4),
         "seed": _key("integer", "Every other seed derives from it.", minimum=0, default=0),
         "sweep": _key(

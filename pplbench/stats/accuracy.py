@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
-from scipy.special import erf, ndtr, ndtri
+from scipy.special import erf, ndtr, ndtri, stdtrit
 
 from pplbench.records.models import Variable
 from pplbench.stats.monte_carlo import FALSE_ALARMS, autocorrelation_time, two_sided, unskewed
@@ -19,6 +19,7 @@ _LEAST_DISCRETE_VARIANCE = 0.01
 _FEW_MOVES, _SELDOM_MOVING_ESS = 50, 100
 _NORMAL_KURTOSIS, _LEAST_KURTOSIS = 3.0, 1.5
 _CHECKPOINT_RATIO = 1.04
+_MISSES = 0.025  # How often a true error may lie above `Errors.most`
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class Errors:
     """How often an unbiased method would look as bad in some moment, at most."""
     noise: np.ndarray
     """Each moment's expected error without bias, in two parts: the draws' and the reference's."""
+    least: float
+    most: float
+    """Between these lies the largest error that endless draws would leave."""
 
     @property
     def error(self) -> float:
@@ -110,11 +114,16 @@ def _cost_of(draws: float, cost: np.ndarray) -> float:
 
 
 def measure(
-    draws: xr.Dataset, reference: Reference, variables: Mapping[str, Variable], chains: bool = True
+    draws: xr.Dataset,
+    reference: Reference,
+    variables: Mapping[str, Variable],
+    chains: bool = True,
+    share: float = 1.0,
 ) -> Errors | None:
     """Of finite draws over (chain, draw). None if the reference covers no scalar.
 
-    Unless the trials are `chains`, their differences are the method's own error, not chance.
+    Unless the trials are `chains`, their differences are the method's own error, not chance. One
+    of several looks at a method gets only its `share` of the chances to be wrong.
     """
     count = draws.sizes["draw"]
     steps = np.arange(np.log(count) / np.log(_CHECKPOINT_RATIO))
@@ -133,7 +142,11 @@ def measure(
                     places += [(moment.name, str(name), i) for i in columns[moment.columns]]
     if not parts:
         return None
-    errors, p_values, *noise = np.hstack(parts)
+    errors, p_values, se, dof, *noise = np.hstack(parts)
+    # To be small, every moment must be; to be large, any of many may be. Only that needs allowing.
+    with np.errstate(invalid="ignore"):
+        most = np.sqrt(errors) - stdtrit(dof, share * _MISSES) * se
+        least = np.sqrt(errors) + stdtrit(dof, share * FALSE_ALARMS / 2 / se.size) * se
     moment_name, name, index = places[errors.argmax()]
     scalar = scalar_names(name, variables.get(name) or variable_of(draws[name]))[index]
     return Errors(
@@ -142,8 +155,10 @@ def measure(
         mean_error=float(errors.mean()),
         worst=f"{moment_name} of {scalar}",
         suspect=places[p_values.argmin()][1],
-        p_value=float(min(1, p_values.min() * p_values.size)),
+        p_value=float(min(1, p_values.min() * p_values.size / share)),
         noise=np.array(noise),
+        least=float(np.where(np.isnan(least), np.inf, least).max(initial=0) ** 2),
+        most=float(np.where(np.isnan(most), np.inf, most).max() ** 2),
     )
 
 
@@ -168,8 +183,8 @@ class _Moment:
         errors = np.square(sums.cumsum(axis=0) / checkpoints[:, None])
         return np.where(np.isnan(errors), np.inf, errors)
 
-    def test(self, pooled: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The p-values, then the two parts of `Errors.noise`."""
+    def test(self, pooled: bool) -> tuple[np.ndarray, ...]:
+        """The p-values; standard errors and their degrees of freedom; and `Errors.noise`."""
         x = self.values
         count, mean = x[..., 0].size, x.mean(axis=(0, 1))
         time, dof = autocorrelation_time(x, pooled)
@@ -183,12 +198,13 @@ class _Moment:
         seen = squares.mean(axis=(0, 1))
         # An outlier raises the variance that is seen, and the reference knows of unseen tails.
         variance = np.maximum(np.maximum(self.variance, seen), least)
-        t = mean / np.sqrt(variance * (1 / ess + 1 / self.reference_ess))
+        se = np.sqrt(variance * (1 / ess + 1 / self.reference_ess))
+        t = mean / se
         if self.guessed.any():
             skewness = np.einsum("cds,cds->s", squares, centred) / count / seen**1.5
             t = np.where(self.guessed, unskewed(t, skewness / np.sqrt(np.minimum(ess, count))), t)
         # Only draws so far out that their powers overflow give NaN.
-        return np.nan_to_num(two_sided(t, dof)) * np.isfinite(variance), *noise
+        return np.nan_to_num(two_sided(t, dof)) * np.isfinite(variance), se, dof, *noise
 
 
 def _moments(block: np.ndarray, reference: np.ndarray, variable: Variable) -> list[_Moment]:

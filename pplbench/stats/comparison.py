@@ -1,32 +1,24 @@
-"""Is a new run slower or less accurate than a base run, beyond what chance explains?"""
+"""Is a new run worse than a base run, is it shown not to be, or is that still open?"""
 
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from pplbench.records.result import Result
-from pplbench.stats.flags import DISQUALIFYING
+from pplbench.stats.lost_accuracy import error_within_that_of_base, lost_accuracy, most_error
 from pplbench.stats.monte_carlo import FALSE_ALARMS
-from pplbench.stats.uncertainty import (
-    Estimate,
-    log_ess_of,
-    log_time,
-    lpd_noise,
-    mean_of,
-    over_repeats,
-)
+from pplbench.stats.pairs import Pair
+from pplbench.stats.uncertainty import Estimate, over_repeats, process_noise
 
-Pair = tuple[Result, Result]
-Ratio = tuple[float, float, float]
-"""New over base, and the ends of its interval."""
+MISSES = 0.025
+"""How often a true ratio may lie above its interval. It takes no allowance for the number of
+entries, since all must pass."""
 
 _CONDITIONS: Mapping[str, Callable[[Result], object]] = {
     "hardware": lambda fit: fit.hardware,
     "data": lambda fit: fit.data,
-    "reference": lambda fit: fit.reference,
+    "reference": lambda fit: (fit.reference.source, fit.reference.id),
     "threads": lambda fit: fit.threads,
     "dtype": lambda fit: fit.dtype,
     "device": lambda fit: fit.device,
@@ -35,11 +27,47 @@ _CONDITIONS: Mapping[str, Callable[[Result], object]] = {
     "num_warmup": lambda fit: fit.num_warmup,
     "num_draws": lambda fit: fit.num_draws,
 }
-_TESTS_PER_ENTRY = 4  # Time, time per effective draw, convergence and accuracy
-_CLEARLY_UNCONVERGED = 1.05
-# Each optimisation ends elsewhere, which the floor does not cover, so a bias must grow this much.
-_BIAS_GROWTH = 1.5
-_NO_SIGN_OF_BIAS = 0.1
+_TESTS_PER_ENTRY = 5  # Time, time and gradients per effective draw, convergence, and accuracy
+
+
+@dataclass(frozen=True)
+class Limits:
+    slowdown: float
+    error: float | None = None
+    """By default, the new run's `accuracy_threshold`."""
+    strict: bool = False
+    """If so, an error is not excused by the base's having it too."""
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """New over base. Each end of its interval is as sure as the decision that it serves."""
+
+    value: float
+    low: float
+    high: float
+    variance: float
+    """Of its logarithm."""
+
+    @classmethod
+    def of(cls, logs: Sequence[Estimate], tail: float) -> "Ratio":
+        mean = over_repeats(logs)
+        value, low, _ = mean.exp(tail)
+        return cls(value, low, mean.exp(MISSES)[2], mean.variance)
+
+    def exceeds(self, limit: float) -> bool:
+        return self.value > limit and self.low > 1
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """What keeps an entry from being shown to be within the limits."""
+
+    figure: str
+    most: float | None = None
+    """How large it may be. None if it cannot be compared at all."""
+    trials: int | None = None
+    """About how many would settle it. None if no number would."""
 
 
 @dataclass
@@ -52,143 +80,122 @@ class Change:
     """Any of its fits, to name it by."""
     time: Ratio | None = None
     time_per_ess: Ratio | None = None
+    gradients: Ratio | None = None
+    """Per effective draw where the time is, and otherwise per trial."""
     faults: list[str] = field(default_factory=list)
     """Any of these fails the gate."""
-    remark: str = ""
+    doubts: list[Doubt] = field(default_factory=list)
+    """Any of these fails a strict one."""
+    faster: bool = False
 
 
-def compare(base: Sequence[Result], new: Sequence[Result], max_slowdown: float) -> list[Change]:
-    """Intervals hold for all entries together, so more entries widen them."""
-    before, after = _entries(base), _entries(new)
+def compare(
+    base: Sequence[Result], new: Sequence[Result], limits: Limits, in_turn: bool = False
+) -> list[Change]:
+    """False alarms are for all entries together, so more entries widen the intervals."""
+    before, after = _entries(base, in_turn), _entries(new, in_turn)
     tail = FALSE_ALARMS / (_TESTS_PER_ENTRY * max(1, len(keys := before | after)))
-    return [_change(before.get(key, {}), after.get(key, {}), max_slowdown, tail) for key in keys]
+    return [_change(before.get(key, {}), after.get(key, {}), limits, tail, in_turn) for key in keys]
 
 
 def unlike(changes: Sequence[Change]) -> dict[str, tuple[object, object]]:
     """For each condition that differs between the runs, its two values in one pair of fits."""
     pairs = [pair for change in changes for pair in change.pairs]
     return {
-        name: (condition(base), condition(new))
+        name: (condition(pair.base), condition(pair.new))
         for name, condition in _CONDITIONS.items()
-        for base, new in pairs
-        if condition(base) != condition(new)
+        for pair in pairs
+        if condition(pair.base) != condition(pair.new)
     }
 
 
-def _entries(run: Sequence[Result]) -> dict[str, dict[int, Result]]:
+def _entries(run: Sequence[Result], any_label: bool) -> dict[str, dict[int, Result]]:
     """Each entry's fits at each point, by repeat."""
     entries: dict[str, dict[int, Result]] = {}
     for fit in run:
-        key = json.dumps([fit.model, fit.case, fit.label], sort_keys=True)
+        key = json.dumps([fit.model, fit.case, any_label or fit.label], sort_keys=True)
         entries.setdefault(key, {})[fit.repeat] = fit
     return entries
 
 
-def _change(base: dict[int, Result], new: dict[int, Result], limit: float, tail: float) -> Change:
+def _change(
+    base: dict[int, Result], new: dict[int, Result], limits: Limits, tail: float, in_turn: bool
+) -> Change:
     good = [repeat for repeat, fit in base.items() if fit.status == "ok"]
     outcomes = {repeat: new[repeat].status if repeat in new else "missing" for repeat in good}
-    pairs = [(base[repeat], new[repeat]) for repeat in good if outcomes[repeat] == "ok"]
+    pairs = [Pair.of(base[n], new[n], in_turn) for n in good if outcomes[n] == "ok"]
     change = Change(pairs, [*base.values(), *new.values()][-1])
     change.faults += [status for status in outcomes.values() if status != "ok"]
     if not good:
-        change.remark = "no result in the base"
+        change.doubts.append(Doubt("no result in the base"))
     if pairs:
-        _judge_speed(change, limit, tail)
+        _judge_cost(change, limits.slowdown, tail)
         for pair in pairs:
-            change.faults += _lost_accuracy(*pair, limit, tail / len(pairs))
+            change.faults += lost_accuracy(pair, limits.slowdown, tail / len(pairs))
+        doubts = filter(None, (_doubt_of_error(pair, limits) for pair in pairs))
+        change.doubts += sorted(doubts, key=lambda doubt: doubt.most or math.inf)[-1:]
     change.faults = list(dict.fromkeys(change.faults))
     return change
 
 
-def _judge_speed(change: Change, limit: float, tail: float) -> None:
-    """A slowdown is resolved if it is over the limit and its interval excludes no change."""
+def _judge_cost(change: Change, limit: float, tail: float) -> None:
     pairs = change.pairs
-    times = [_time(new) - _time(base) for base, new in pairs]
-    change.time = over_repeats(times).exp(tail)
-    ratios = [change.time]
-    if any((a.num_warmup, a.num_draws) != (b.num_warmup, b.num_draws) for a, b in pairs):
-        ratios = []
-    if all(_has_ess(fit) for pair in pairs for fit in pair):
-        costs = [time - _ess_change(*pair) for time, pair in zip(times, pairs, strict=True)]
-        change.time_per_ess = over_repeats(costs).exp(tail)
-        ratios.append(change.time_per_ess)
-    if not ratios:
-        change.remark = "times not comparable"
-    # The last ratio is the one that matters: slower iterations may pay by mixing better.
-    elif ratios[-1][0] > limit:
-        if any(value > limit and low > 1 for value, low, _ in ratios):
-            change.faults.append("slower")
-        else:
-            change.remark = "unresolved: add trials"
-    elif ratios[-1][2] < 1:
-        change.remark = "faster"
+    equally_long = all(pair.equally_long for pair in pairs)
+    change.time = Ratio.of([pair.time() for pair in pairs], tail)
+    has_ess = all(pair.has_ess for pair in pairs)
+    if not (has_ess or equally_long):
+        change.doubts.append(Doubt("times not comparable"))
+        return
+    ess = [pair.ess() if has_ess else Estimate(0, 0) for pair in pairs]
+    mixes_better = has_ess and Ratio.of(ess, MISSES).low > 1
+
+    def per_ess(logs: Sequence[Estimate], fault: str) -> Ratio:
+        """Costlier iterations may pay by mixing better, but luck in the ESS excuses none."""
+        cost = Ratio.of([own - gain for own, gain in zip(logs, ess, strict=True)], tail)
+        plain = equally_long and Ratio.of(logs, tail).exceeds(limit)
+        if cost.exceeds(limit) or (plain and (cost.value > limit or not mixes_better)):
+            change.faults.append(fault)
+        return cost
+
+    cost = per_ess([pair.time() for pair in pairs], "slower")
+    change.time_per_ess, change.faster = cost if has_ess else None, cost.high < 1
+    trials = pairs[0].new.trials
+    if cost.high > limit:
+        noise = sum(process_noise(p.base.trial_s, p.new.trial_s, p.in_turn) for p in pairs)
+        needed = _trials_needed(cost, limit, trials, noise / len(pairs) ** 2)
+        change.doubts.append(Doubt("time", cost.high, needed))
+    if len(counts := [log for pair in pairs if (log := pair.gradients())]) == len(pairs):
+        change.gradients = cost = per_ess(counts, "more gradients")
+        if cost.high > limit:
+            change.doubts.append(Doubt("gradients", cost.high, _trials_needed(cost, limit, trials)))
 
 
-def _time(fit: Result) -> Estimate:
-    return _per_trial(log_time(fit.trial_s), fit)
+def _trials_needed(ratio: Ratio, limit: float, trials: int, lasting: float = 0) -> int | None:
+    """To show the limit kept if the ratio is truly 1, or broken if it is truly as it seems.
+
+    `lasting` is the part of its variance that more trials would not remove.
+    """
+    if ratio.value > limit:  # The lower end is further out than the upper.
+        allowed = (math.log(ratio.value) / 4) ** 2
+    else:
+        allowed = (math.log(limit / max(ratio.value, 1)) / 3) ** 2
+    if allowed <= lasting:
+        return None
+    return max(2 * trials, math.ceil(trials * (ratio.variance - lasting) / (allowed - lasting)))
 
 
-def _per_trial(total: Estimate, fit: Result) -> Estimate:
-    return total - Estimate(math.log(fit.trials), 0)
-
-
-def _has_ess(fit: Result) -> bool:
-    trusted = not set(fit.flags) & set(DISQUALIFYING)
-    return fit.kind == "chains" and trusted and bool(fit.ess_bulk.min)
-
-
-def _ess_change(base: Result, new: Result) -> Estimate:
-    """The log ratio of ESS per trial."""
-    if base.ess_bulk == new.ess_bulk and base.trials == new.trials:
-        return Estimate(0, 0)  # The same seeds gave the same draws.
-    return _per_trial(log_ess_of(new), new) - _per_trial(log_ess_of(base), base)
-
-
-def _lost_accuracy(base: Result, new: Result, limit: float, tail: float) -> Iterator[str]:
-    gained = set(new.flags) - set(base.flags)
-    yield from (f for f in DISQUALIFYING if f in gained - {"biased", "not_converged"})
-    if "not_converged" in gained and _clearly_unconverged(base, new, limit, tail):
-        yield "not_converged"
-    elif "not_converged" in base.flags and new.kind == "chains":
-        yield from ["worse mixing"] * _fewer_effective_draws(base, new, limit, tail)
-    if _more_biased(base, new, tail):
-        yield "biased" if "biased" in gained else "more biased"
-    # A reference is the better judge: a wrong posterior can predict better by luck.
-    judged = None not in (base.accuracy.p_value, new.accuracy.p_value)
-    if not judged and base.data == new.data and _predicts_worse(base, new, tail):
-        yield "lower lpd"
-
-
-def _predicts_worse(base: Result, new: Result, tail: float) -> bool:
-    if min(len(base.lpd_folds), len(new.lpd_folds)) < 2:
-        return False
-    if None in new.lpd_folds or None in base.lpd_folds:
-        return new.lpd is None and base.lpd is not None
-    loss = mean_of(np.array(base.lpd_folds) - np.array(new.lpd_folds))
-    loss = loss + lpd_noise(base) + lpd_noise(new)
-    return loss.value > max(loss.margin(tail), 1e-9)
-
-
-def _clearly_unconverged(base: Result, new: Result, limit: float, tail: float) -> bool:
-    """A fit near the limits for R-hat and ESS crosses them by luck."""
-    if (new.rhat_max or 1) > _CLEARLY_UNCONVERGED or not new.ess_bulk.min:
-        return True
-    return _fewer_effective_draws(base, new, limit, tail)
-
-
-def _fewer_effective_draws(base: Result, new: Result, limit: float, tail: float) -> bool:
-    if not (base.ess_bulk.min and new.ess_bulk.min):
-        return False
-    ratio, _, high = _ess_change(base, new).exp(tail)
-    return ratio < 1 / limit and high < 1
-
-
-def _more_biased(base: Result, new: Result, tail: float) -> bool:
-    before, after = base.accuracy, new.accuracy
-    if before.p_value is None or after.p_value is None or after.p_value >= tail:
-        return False
-    if before.p_value > _NO_SIGN_OF_BIAS:
-        return True
-    # An error that overflowed was saved as null.
-    was, now = (math.inf if fit.error is None else math.sqrt(fit.error) for fit in (base, new))
-    return now > _BIAS_GROWTH * was + math.sqrt((before.floor or 0) + (after.floor or 0))
+def _doubt_of_error(pair: Pair, limits: Limits) -> Doubt | None:
+    new = pair.new
+    if (most := most_error(new)) is None:
+        judged = new.reference.source or new.reference.refusal or pair.base.error is not None
+        lost = new.kind != "point" and (judged or limits.error)
+        return Doubt("no reference judged it") if lost else None
+    limit = limits.error or new.accuracy.threshold or 0
+    if most < limit or (error_within_that_of_base(pair) and not (limits.strict or limits.error)):
+        return None
+    # Without a bias the bound falls as the draws grow. With one, only its margin does.
+    bias = math.sqrt(new.error or 0) * ("biased" in new.flags)
+    if bias**2 >= limit or math.isinf(most):
+        return Doubt("error", most)
+    growth = ((math.sqrt(most) - bias) / (math.sqrt(limit) - bias)) ** 2
+    return Doubt("error", most, math.ceil(new.trials * max(2, 1.5 * growth)))

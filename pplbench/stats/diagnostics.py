@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,32 +14,53 @@ from scipy.stats import rankdata
 
 from pplbench.records.models import Variable
 from pplbench.records.plugins import Kind
-from pplbench.records.result import Spread
-from pplbench.stats.scalars import blocks
+from pplbench.records.result import Convergence, Spread
+from pplbench.stats.agreement import agreement
+from pplbench.stats.monte_carlo import FALSE_ALARMS
+from pplbench.stats.scalars import blocks, scalar_names, variable_of
 from pplbench.stats.support import rounding_of
 
 METRICS = ("ess_bulk", "ess_tail", "rhat")
+"""Those that a run keeps for each scalar."""
+SIZES = ("ess_bulk", "ess_tail", "ess_variance")
+_FIGURES = (*SIZES, "rhat", "agreement")
 # Vehtari et al. 2021, doi:10.1214/20-BA1221
 RHAT_LIMIT = 1.01
 ESS_NEEDED = 400
 
 _FEWEST_DRAWS = 4  # ArviZ's minimum
+_SPARE = 1.5  # An ESS is noisy, and a short chain's is too high.
 
 
 @dataclass(frozen=True)
 class Diagnostics:
-    values: xr.Dataset
+    figures: xr.Dataset
     """Each variable over `metric` and its own dims; NaN where a figure is undefined."""
     stuck: bool
     duplicate_chains: bool
     constants: int
     """Scalars that kept one value in all chains, though the model does not fix them."""
-    converged: bool = True
+    convergence: Convergence = field(default_factory=Convergence)
+
+    @property
+    def converged(self) -> bool:
+        return self.convergence.cause is None
+
+    @property
+    def values(self) -> xr.Dataset:
+        return self.figures.sel(metric=list(METRICS)) if self.figures else self.figures
+
+    @property
+    def least_ess(self) -> float:
+        return min(self.defined(metric).min(initial=np.inf) for metric in SIZES)
+
+    def flat(self, metric: str) -> np.ndarray:
+        parts = [array.sel(metric=metric).to_numpy().ravel() for array in self.figures.values()]
+        return np.concatenate([np.empty(0), *parts])
 
     def defined(self, metric: str) -> np.ndarray:
         """The figures of all scalars that have one."""
-        parts = [array.sel(metric=metric).to_numpy().ravel() for array in self.values.values()]
-        figures = np.concatenate([np.empty(0), *parts])
+        figures = self.flat(metric)
         return figures[~np.isnan(figures)]
 
     def spread(self, metric: str, per: float = 1) -> Spread:
@@ -47,18 +68,24 @@ class Diagnostics:
             return Spread()
         return Spread(figures.min(), float(np.median(figures)), figures.max())
 
+    def iterations_needed(self, iterations: int) -> int:
+        """For chains of this length that have not converged, if slowness is all that ails them."""
+        shortfall = ESS_NEEDED / min(self.least_ess, ESS_NEEDED)
+        needed = max(iterations * max(_SPARE * shortfall, 2), ESS_NEEDED)
+        return int(float(f"{needed:.2g}"))
+
 
 def diagnose(draws: xr.Dataset, variables: Mapping[str, Variable], kind: Kind) -> Diagnostics:
     """Diagnose draws over (chain, draw). A name that is not in `variables` counts as continuous."""
     draws = draws.transpose("chain", "draw", ...)
-    described = {str(name): variables.get(str(name), Variable()) for name in draws}
+    described = {str(k): variables.get(str(k)) or variable_of(draws[k]) for k in draws}
     measurable = kind != "point" and draws.sizes["draw"] >= _FEWEST_DRAWS
     chains = _distinct_chains(draws, described) if measurable else []
     duplicates = measurable and len(chains) < draws.sizes["chain"]
     values, stuck, constants = {}, False, 0
     for name, variable in described.items():
-        template = draws[name].isel(chain=0, draw=0, drop=True).expand_dims(metric=list(METRICS))
-        figures = np.full((len(METRICS), template[0].size), np.nan)
+        template = draws[name].isel(chain=0, draw=0, drop=True).expand_dims(metric=list(_FIGURES))
+        figures = np.full((len(_FIGURES), template[0].size), np.nan)
         free = np.flatnonzero(np.broadcast_to(variable.free, template.shape[1:]))
         for columns, block in blocks(draws[name], free) if measurable else ():
             block = np.ascontiguousarray(block[chains].transpose(2, 0, 1))
@@ -68,19 +95,29 @@ def diagnose(draws: xr.Dataset, variables: Mapping[str, Variable], kind: Kind) -
             stuck, constants = stuck or any_stuck, constants + constant
         values[name] = template.copy(data=figures.reshape(template.shape))
     result = Diagnostics(xr.Dataset(values), stuck, duplicates, constants)
+    if not measurable:
+        short = Convergence("too_short", "draws", value=draws.sizes["draw"])
+        return replace(result, convergence=short) if kind == "chains" else result
     # Some derived quantities may be constant by design, but not all that there is to see.
-    if measurable and not result.defined("ess_bulk").size:
+    if not result.defined("ess_bulk").size:
         derived = any(v.derived and not v.discrete for v in described.values())
         result = replace(result, stuck=stuck or derived)
-    return replace(result, converged=kind == "point" or _converged(result, kind, measurable))
+    return replace(result, convergence=_convergence(result, described, kind))
 
 
-def _converged(result: Diagnostics, kind: Kind, measurable: bool) -> bool:
-    if (result.defined("rhat") >= RHAT_LIMIT).any():
-        return False
+def _convergence(result: Diagnostics, variables: Mapping[str, Variable], kind: Kind) -> Convergence:
+    def name_of(index: np.intp) -> str:
+        return [scalar for k, v in variables.items() for scalar in scalar_names(k, v)][index]
+
+    rhat = result.flat("rhat")
+    if (apart := result.flat("agreement") * result.defined("rhat").size < FALSE_ALARMS).any():
+        worst = np.where(apart, rhat, 0).argmax()
+        return Convergence("chains_disagree", "rhat", name_of(worst), float(rhat[worst]))
     # An approximation's draws are independent by construction, so its ESS proves nothing.
-    enough = all((result.defined(ess) >= ESS_NEEDED).all() for ess in ("ess_bulk", "ess_tail"))
-    return kind != "chains" or (measurable and enough)
+    if kind == "chains" and (least := result.least_ess) < ESS_NEEDED:
+        figure = next(metric for metric in SIZES if least in result.flat(metric))
+        return Convergence("too_short", figure, name_of(np.nanargmin(result.flat(figure))), least)
+    return Convergence()
 
 
 def _distinct_chains(draws: xr.Dataset, variables: Mapping[str, Variable]) -> list[int]:
@@ -115,11 +152,11 @@ def _diagnose_block(block: np.ndarray, variable: Variable) -> tuple[np.ndarray, 
     frozen_apart = still.all(axis=1) & ~constant
     # A discrete chain may rightly stay in a near-certain state. A continuous one never does.
     stuck = frozen_apart if variable.discrete or variable.derived else still.any(axis=1)
-    figures = np.full((len(METRICS), len(block)), np.nan)
+    figures = np.full((len(_FIGURES), len(block)), np.nan)
     if (moving := finite & ~still.all(axis=1)).any():
         figures[:, moving] = _figures(block if moving.all() else block[moving], variable)
-    figures[:2, stuck] = np.nan
-    figures[2, frozen_apart] = np.inf
+    figures[: len(SIZES), stuck] = np.nan
+    figures[len(SIZES) :, frozen_apart] = [[np.inf], [0]]
     return figures, bool(stuck.any()), int(constant.sum())
 
 
@@ -134,15 +171,28 @@ def _figures(block: np.ndarray, variable: Variable) -> np.ndarray:
         scores = _normal_scores(halves)
         bulk = array_stats.ess(scores, method="mean")
         # Quantiles and distances from the median degenerate on two values.
-        two_valued = variable.support == "binary"
-        tail = bulk if two_valued else array_stats.ess(block, method="tail", prob=(0.05, 0.95))
+        tail = variance = bulk
+        if variable.support != "binary":
+            tail = array_stats.ess(block, method="tail", prob=(0.05, 0.95))
+            deviations = block - block.mean(axis=(1, 2), keepdims=True)
+            deviations /= np.abs(deviations).max(axis=(1, 2), keepdims=True)
+            variance = array_stats.ess(np.square(deviations), method="mean")
         if block.shape[1] == 1:
-            return np.stack([bulk, tail, np.full(len(block), np.nan)])
-        rhat = array_stats.rhat(scores, method="split")
+            return np.stack([bulk, tail, variance, *np.full((2, len(block)), np.nan)])
+        rhat, p_value = _split_rhat(scores)
         if not variable.discrete:
             folded = _normal_scores(np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True)))
-            rhat = np.fmax(rhat, array_stats.rhat(folded, method="split"))
-    return np.stack([bulk, tail, rhat])
+            of_scale, of_scale_p = _split_rhat(folded)
+            rhat, p_value = np.fmax(rhat, of_scale), 2 * np.minimum(p_value, of_scale_p)
+    return np.stack([bulk, tail, variance, rhat, p_value])
+
+
+def _split_rhat(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With its p-value. One under the usual limit is too small to matter, however sure."""
+    rhat, p_value = array_stats.rhat(scores, method="split"), np.ones(len(scores))
+    if (high := rhat >= RHAT_LIMIT).any():
+        p_value[high] = agreement(scores[high])
+    return rhat, p_value
 
 
 def _normal_scores(block: np.ndarray) -> np.ndarray:
@@ -153,5 +203,5 @@ def _normal_scores(block: np.ndarray) -> np.ndarray:
 
 def _worst_indicator(scalar: np.ndarray) -> np.ndarray:
     indicators = (scalar == np.unique(scalar)[:, None, None]).astype(float)
-    bulk, tail, rhat = _figures(indicators, Variable(support="binary"))
-    return np.array([bulk.min(), tail.min(), rhat.max()])
+    *sizes, rhat, p_value = _figures(indicators, Variable(support="binary"))
+    return np.array([*np.min(sizes, axis=1), rhat.max(), p_value.min() * p_value.size])

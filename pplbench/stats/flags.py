@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pplbench.records.result import Result
 from pplbench.stats.accuracy import is_bias
-from pplbench.stats.diagnostics import ESS_NEEDED, RHAT_LIMIT, Diagnostics
+from pplbench.stats.diagnostics import ESS_NEEDED, Diagnostics
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ FLAGS = {
     ),
     "not_converged": Flag(
         lambda signs: not signs.diagnostics.converged,
-        f"R-hat is {RHAT_LIMIT} or more, or an ESS is under {ESS_NEEDED}",
+        f"the chains disagree beyond chance, or an ESS is under {ESS_NEEDED}",
         "not converged",
     ),
     "divergences": Flag(
@@ -59,6 +59,17 @@ FLAGS = {
     ),
 }
 DISQUALIFYING = [name for name, flag in FLAGS.items() if flag.unranked_as]
+
+
+def disqualifying(result: Result) -> list[str]:
+    """Its flags that cost it a rank. A bias does not, if it is shown to be small."""
+    harmless = ["biased"] * shown_accurate(result)
+    return [flag for flag in DISQUALIFYING if flag in result.flags and flag not in harmless]
+
+
+def shown_accurate(result: Result) -> bool:
+    most, threshold = result.accuracy.most_error, result.accuracy.threshold
+    return most is not None and threshold is not None and most < threshold
 
 
 def raised_flags(signs: Signs) -> list[str]:

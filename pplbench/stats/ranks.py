@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pplbench.records.result import ESS, LPD, TIME, Basis, R, Result, Standing, grouped
-from pplbench.stats.flags import DISQUALIFYING
+from pplbench.stats.flags import disqualifying
 from pplbench.stats.uncertainty import log_ess_of, log_time, lpd_noise, mean_of
 
 
@@ -57,7 +57,7 @@ def speed_alone(result: Result) -> bool:
 def why_unranked(result: Result) -> str | None:
     if result.status != "ok":
         return result.status
-    if flags := [flag for flag in DISQUALIFYING if flag in result.flags]:
+    if flags := disqualifying(result):
         return flags[0]
     if result.kind == "point":
         return "no_lpd" if result.lpd is None else None
@@ -115,7 +115,7 @@ def _basis(fit: Result) -> Basis:
 
 
 def _value(fit: Result, by: Basis) -> float:
-    value = {TIME: fit.time_to_accuracy_s, ESS: fit.ess_per_s.min, LPD: fit.lpd}[by]
+    value = {TIME: fit.time_to_accuracy_s, ESS: fit.least_ess_per_s, LPD: fit.lpd}[by]
     assert value is not None
     return value
 
@@ -128,7 +128,7 @@ def _figure(fit: Result) -> Standing:
     if by == TIME:
         return Standing(0, by, value, fit.accuracy.low_s or 0, fit.accuracy.high_s or math.inf)
     _, low, high = (log_ess_of(fit) - log_time(fit.trial_s)).exp()
-    return Standing(0, by, value, low, high)
+    return Standing(0, by, value, low / fit.budget.allowance, high * fit.budget.allowance)
 
 
 def _entries_over_repeats(study: Sequence[Result]) -> list[_Rival]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -47,13 +47,42 @@ class Estimate:
 def log_time(trial_s: Sequence[float]) -> Estimate:
     """Of all trials together."""
     seconds = np.maximum(trial_s, 1e-9)
-    count = seconds.size
-    seen = float(np.log(seconds).var(ddof=1)) if count > 1 else 0.0
-    borrowed = _USUAL_DOF * _USUAL_SPREAD**2 / max(seen, _USUAL_SPREAD**2)
-    dof = count - 1 + borrowed
-    variance = seen + borrowed / dof * max(0, _USUAL_SPREAD**2 - seen)
-    own = Estimate(math.log(seconds.sum()), variance * (1 / count + _SHARE_OF_TRIALS**2), dof)
+    variance, dof = _spread(np.log(seconds))
+    share = 1 / seconds.size + _SHARE_OF_TRIALS**2
+    own = Estimate(math.log(seconds.sum()), variance * share, dof)
     return own + Estimate(0, _BETWEEN_PROCESSES**2)
+
+
+def log_time_ratio(base_s: Sequence[float], new_s: Sequence[float]) -> Estimate:
+    """Of trials that ran in pairs, so that the machine's drift cancels within each."""
+    base, new = np.maximum([base_s, new_s], 1e-9)
+    # Each pair counts by its length, as it does in the total: a slow first trial is a cost too.
+    residuals = new / new.mean() - base / base.mean()
+    variance, dof = _spread(residuals)
+    own = Estimate(math.log(new.sum() / base.sum()), variance / base.size, dof)
+    return own + Estimate(0, 2 * _BETWEEN_PROCESSES**2)
+
+
+def process_noise(base_s: Sequence[float], new_s: Sequence[float], in_turn: bool) -> float:
+    """The part of a ratio of times' variance that no number of trials removes."""
+    seen = (np.log(np.maximum(s, 1e-9)).var(ddof=len(s) > 1) for s in (base_s, new_s))
+    return 2 * _BETWEEN_PROCESSES**2 + (0 if in_turn else _SHARE_OF_TRIALS**2 * float(sum(seen)))
+
+
+def log_count(counts: Sequence[int]) -> Estimate:
+    """Of the trials' mean. Counts that agree do so by design, and not by luck."""
+    relative = np.array(counts) / (mean := float(np.mean(counts)))
+    if relative.size < 2:
+        return Estimate(math.log(mean), _USUAL_SPREAD**2)
+    return replace(mean_of(relative), value=math.log(mean))
+
+
+def _spread(values: np.ndarray) -> tuple[float, float]:
+    """Their variance, and its degrees of freedom."""
+    seen = float(values.var(ddof=1)) if values.size > 1 else 0.0
+    borrowed = _USUAL_DOF * _USUAL_SPREAD**2 / max(seen, _USUAL_SPREAD**2)
+    dof = values.size - 1 + borrowed
+    return seen + borrowed / dof * max(0, _USUAL_SPREAD**2 - seen), dof
 
 
 def log_ess(ess: float, draws: int) -> Estimate:
@@ -62,8 +91,8 @@ def log_ess(ess: float, draws: int) -> Estimate:
 
 def log_ess_of(fit: Result) -> Estimate:
     """Of its worst scalar."""
-    assert fit.ess_bulk.min
-    return log_ess(fit.ess_bulk.min, fit.trials * fit.num_draws)
+    assert fit.least_ess
+    return log_ess(fit.least_ess, fit.trials * fit.num_draws)
 
 
 def lpd_noise(fit: Result) -> Estimate:

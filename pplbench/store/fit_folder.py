@@ -1,7 +1,7 @@
 """One fit's files: its trials as the worker wrote them, their scores, and its row."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import xarray as xr
 
 from pplbench.records.json_form import from_json, from_row, to_row
 from pplbench.records.models import Variable, labelled
-from pplbench.records.result import Result
+from pplbench.records.result import Attempt, Result
 from pplbench.records.scores import Predictions, Scores
 from pplbench.records.trees import dataset_to_tree, scores_from_tree, scores_to_tree
 from pplbench.store.archives import Archives
@@ -49,6 +49,23 @@ class FitFolder(Archives):
             self.forget_scores()
         described = {name: asdict(v) | {"dims": v.coords} for name, v in variables.items()}
         self.write("variables", described)
+
+    def attempts(self, key: str) -> list[Attempt]:
+        """Those that `note_attempts` kept under this key. The trials here are of the last."""
+        saved = self.outline("attempts") or {}
+        return from_json(saved["attempts"], list[Attempt]) if saved.get("key") == key else []
+
+    def note_attempts(self, key: str, attempts: Sequence[Attempt]) -> None:
+        self.write("attempts", {"key": key, "attempts": list(attempts)})
+
+    @property
+    def longer(self) -> "FitFolder":
+        """Where a longer attempt runs, so that this one is not lost if that does not finish."""
+        return FitFolder(self.path.with_name(f"{self.path.name}.longer"))
+
+    def succeed(self, shorter: "FitFolder") -> None:
+        shorter.discard()
+        self.path.rename(shorter.path)
 
     def missing_trials(self, numbers: Iterable[int]) -> list[int]:
         return [number for number in numbers if not self.has(f"trial-{number}")]

@@ -23,6 +23,13 @@ def answer(question: Mapping[str, Any], inspect: Inspect, program: Any, data: Da
             return _describe(question, inspect, inspection, program, data)
         if question["about"] == "densities":
             return [_densities(inspection, **query) for query in question["queries"]]
+        if question["about"] == "points":
+            centre = centre_of(inspection, program, data)
+            return Pushforward(inspection, list(question["draws"]), True, centre).locate(
+                question["draws"]
+            )
+        if question["about"] == "log_density":
+            return np.array([inspection.log_density(x) for x in question["points"]])
         names, test = question["names"], question["test"]
         draws, thinned = question["draws"], question["thinned"]
         return {

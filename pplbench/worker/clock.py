@@ -21,6 +21,7 @@ class Stopwatch:
         self.ticks: list[tuple[int, float]] = []
         self._report = report
         self._reported = 0.0
+        self._paused = False
 
     def __enter__(self) -> "Stopwatch":
         with contextlib.suppress(OSError):
@@ -43,10 +44,15 @@ class Stopwatch:
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
+        if self._paused:
+            yield
+            return
         self._stop()
+        self._paused = True
         try:
             yield
         finally:
+            self._paused = False
             self._start()
 
     def _start(self) -> None:

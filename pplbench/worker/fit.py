@@ -2,8 +2,11 @@
 
 import faulthandler
 import logging
+import os
+import signal
+import time
 import traceback
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -18,6 +21,7 @@ from pplbench.worker.clock import Stopwatch
 from pplbench.worker.draws import BadDraws, materialise
 from pplbench.worker.files import load_tree, save_tree, write_json
 from pplbench.worker.inspection import BadProgram
+from pplbench.worker.jit import JitTimer
 from pplbench.worker.own_sampler import OwnSampler
 from pplbench.worker.profiling import profiled
 from pplbench.worker.protocol import Conditions, Densities, Failure, Home, Launch, Progress, Trial
@@ -136,12 +140,18 @@ class _Worker:
         self._report("compiling")
         with Stopwatch() as compiling:
             inference.compile(data)
+        jit = JitTimer() if "sampler" in self.launch.code else None
         for number, seed in self.launch.seeds:
             if (other_data := self.inputs / f"data-{number}.npz").exists():
                 data = load_tree(other_data)
                 inference.bind(data)
+            self._wait_for_turn(number)
             self._report("sampling", number)
-            with Stopwatch(partial(self._report, "sampling", number)) as clock:
+            started = time.time()
+            with (
+                Stopwatch(partial(self._report, "sampling", number)) as clock,
+                jit.pausing(clock) if jit else nullcontext(),
+            ):
                 draws = inference.infer(seed, clock)
                 arrays = materialise(draws, self.program, data, self.settings)
             trial = Trial(
@@ -155,8 +165,17 @@ class _Worker:
                 ticks=np.array(clock.ticks, dtype=float).reshape(-1, 2),
                 conditions=self.launch.conditions,
                 files=self._files(),
+                jit_s=jit.seconds if jit else 0.0,
+                started=started,
             )
             save_tree(self.results / f"trial-{number}.npz", trial)
+        self._wait_for_turn(None)
+
+    def _wait_for_turn(self, trial: int | None) -> None:
+        """Stopped, so that not even idle threads use the CPU, until the supervisor wakes it."""
+        if self.launch.in_turns:
+            self._report("waiting", trial)
+            os.killpg(0, signal.SIGSTOP)
 
     def _densities(self, data: Data) -> Densities:
         """The program's log density at each point, over the model's own variables."""

@@ -56,6 +56,7 @@ class Launch:
     results: str
     control: str
     """The folder for its `Progress` and its `Failure`."""
+    in_turns: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Progress:
     trial: int | None = None
     done: int = 0
     """Iterations of that trial."""
+    stopped_mb: float | None = None
+    """If the worker has stopped to wait for its turn: the most memory that it has held."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ _STEP = 1e-5
 _SOLVED, _ELSEWHERE = 1e-11, 1e-6
 _ITERATIONS, _HALVINGS = 40, 12
 _WORST_CONDITION = 1e9
+_MOST_TO_SOLVE = 100  # Thousands of draws each need a Jacobian.
 _UNKNOWN = Evaluated("unknown")
 
 
@@ -55,6 +56,24 @@ class Pushforward:
             return Evaluated("outside")
         values = self._inspection.values(x)
         return Evaluated("inside", float(log_density), noise, {k: values[k] for k in wanted})
+
+    def locate(self, draws: Values) -> np.ndarray:
+        """The point of each draw over (draw, ...), or NaN where the basis does not tell it."""
+        count = len(draws[self._basis[0]])
+        points = np.full((count, self._start.size), np.nan)
+        if not self._all_given and (
+            self._start.size > _MOST_TO_SOLVE or not np.isfinite(self._log_volume(self._start)[0])
+        ):
+            return points
+        for number in range(count):
+            values = {name: draws[name][number] for name in self._basis}
+            try:
+                x = self._inspection.unconstrain(self._subset(values), self._start)
+            except ValueError:
+                continue
+            x, solved = (x, True) if self._all_given else self._solve(x, self._flat(values))
+            points[number] = x if solved else np.nan
+        return points
 
     def _subset(self, values: Values) -> Values:
         return {name: values[name] for name in self._given}

@@ -20,7 +20,8 @@ from pplbench.stats.diagnostics import diagnose
 from pplbench.stats.reference import Reference
 from pplbench.stats.same_model import DensityCheck
 from pplbench.worker.api import Unavailable
-from pplbench.workflows.references import LongRun, Refused, sample, side_request
+from pplbench.workflows.long_run import LongRun
+from pplbench.workflows.side_runs import Refused, SideRuns
 from pplbench.workflows.survey import survey
 
 Status = Literal["same", "declared", "different", "not checked", "unavailable", "failed"]
@@ -30,10 +31,10 @@ PASSING = ("same", "declared", "not checked")
 _SMALL_N = 24
 _TRIALS, _WARMUP, _DRAWS = 4, 1000, 10_000
 # A stray divergence moves no moment by as much as this check can see.
-_QUALITY = ReferenceQuality(draws=5000, ess=1000, divergences=20)
+_QUALITY = ReferenceQuality(draws=5000, ess=1000, divergences=20, retries=0, piloted=False)
 # A run whose errors are this large by chance could miss a fault.
 _LARGEST_FLOOR = 0.02
-_OWN_QUALITY = ReferenceQuality(ess=400)
+_OWN_QUALITY = ReferenceQuality(ess=400, retries=1, piloted=False)
 _LARGEST_UNSEEN = 0.3
 
 
@@ -86,7 +87,7 @@ class Checker:
             if surveyed := data.surveyed(entry):
                 return self._as_written(case, entry, data, surveyed.same_model)
             entry = replace(entry, resources=replace(entry.resources, dtype="float64"))
-            request = side_request(case, entry, data, self.plan.catalogue, self.executor)
+            request = self._runs(case, data).request(entry)
             if not data.density_check:
                 return Verdict("not checked", "The model gives no log joint.")
             if entry.ppl.density:
@@ -94,6 +95,9 @@ class Checker:
             return self._by_moments(case, entry)
         except Unavailable as error:
             return Verdict("unavailable", str(error))
+
+    def _runs(self, case: Case, data: CaseData) -> SideRuns:
+        return SideRuns(case, data, self.plan.catalogue, self.executor)
 
     def _by_density(self, request: Request, data: CaseData, check: DensityCheck) -> Verdict:
         with temporary_folder(data.variables) as folder:
@@ -110,17 +114,16 @@ class Checker:
         """A program that has been surveyed. Its moments are compared on the user's own data."""
         if found.status != "not_checked":
             return _of_density(found)
+        runs = self._runs(case, data)
         try:
-            run = LongRun(case, data, self.plan.catalogue, self.executor, _OWN_QUALITY)
-            reference = exact_reference(data) or run.reference({})
+            reference = exact_reference(data) or LongRun(runs, _OWN_QUALITY).reference({})[0]
         except (InputError, Refused) as error:
             return Verdict("not checked", f"{found.message} Its moments have no reference. {error}")
         long = long_run_of(entry, case, data, self.plan.catalogue, {}, _OWN_QUALITY)
         for attempt in (long, replace(cautious(long, {}, WARY), num_draws=4 * long.num_draws)):
-            request = side_request(case, attempt, data, self.plan.catalogue, self.executor)
-            with temporary_folder(data.variables, data.names_in(attempt)) as folder:
+            with runs.folder(attempt) as folder:
                 try:
-                    draws = sample(attempt, request, data, folder, self.executor)
+                    draws = runs.sample(attempt, folder)
                 except Refused as error:
                     return Verdict("failed", str(error), by="moments")
                 diverged = any(trial.divergences for trial in folder.trials(attempt.trials))
@@ -138,15 +141,14 @@ class Checker:
         for small in _small_cases(case):
             try:
                 data = CaseData(small, self.plan.catalogue)
-                run = LongRun(small, data, self.plan.catalogue, self.executor, _QUALITY)
-                reference = exact_reference(data) or run.reference({})
+                runs = self._runs(small, data)
+                reference = exact_reference(data) or LongRun(runs, _QUALITY).reference({})[0]
             except (InputError, Refused) as error:
                 doubt = f"A small case has no reference. {error}"
                 continue
-            request = side_request(small, entry, data, self.plan.catalogue, self.executor)
             try:
-                with temporary_folder(data.variables) as folder:
-                    draws = sample(entry, request, data, folder, self.executor)
+                with runs.folder(entry) as folder:
+                    draws = runs.sample(entry, folder)
             except Refused as error:
                 return Verdict("failed", str(error), by="moments")
             verdict = _against(reference, draws, data)

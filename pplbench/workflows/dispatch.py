@@ -6,18 +6,31 @@ it holds back, and never on those where a fit is being timed.
 """
 
 import contextlib
+import logging
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
 from queue import Empty, SimpleQueue
 
 from pplbench.execution.cores import pinned
+from pplbench.execution.executor import LocalExecutor
+from pplbench.execution.turns import in_turns
 from pplbench.plan.cases import Fit
-from pplbench.records.request import Outcome
+from pplbench.records.request import Outcome, Watcher
 from pplbench.worker.protocol import Progress
-from pplbench.workflows.fitting import Fitter, Work
+from pplbench.workflows.fitting import Fitter
+from pplbench.workflows.work import Work
+
+logger = logging.getLogger(__name__)
 
 _RECOUNT_S = 1.0  # A cluster may have grown.
+
+_Batch = Sequence[Fit | Work]
+"""What shares a slot: one fit, or the fits of a case that take turns."""
+_Ended = Sequence[tuple[Work, Outcome | None]]
 
 
 class _Stopped(Exception):
@@ -28,13 +41,16 @@ class Dispatcher:
     def __init__(self, fitter: Fitter) -> None:
         self._fitter = fitter
         self._running: dict[int, threading.Thread] = {}
-        self._ended: SimpleQueue[tuple[int, Work, Outcome | BaseException]] = SimpleQueue()
-        self._unscored: deque[tuple[Work, Outcome | None]] = deque()
+        self._ended: SimpleQueue[tuple[int, _Ended | BaseException]] = SimpleQueue()
+        self._unscored: deque[_Ended] = deque()
         self._stopping = threading.Event()
+        self._local = isinstance(fitter.executor, LocalExecutor)
 
-    def run(self, fits: Iterable[Fit]) -> None:
+    def run(self, fits: Sequence[Fit]) -> None:
         """Take each fit to its result. However this ends, no worker is left."""
-        waiting = deque(fits)
+        if not self._local and any(fit.case.spec.get("interleave") for fit in fits):
+            logger.warning("interleave: it needs one machine, so on a cluster no fit takes turns.")
+        waiting = deque(self._batches(fits))
         try:
             while waiting or self._running or self._unscored:
                 slots = self._fitter.executor.slots()
@@ -45,7 +61,9 @@ class Dispatcher:
                     if waiting and spare > 0 and len(self._unscored) <= len(slots):
                         self._start(waiting.popleft(), free[0])
                     elif self._unscored:
-                        self._fitter.finish(*self._unscored.popleft())
+                        ended = self._unscored.popleft()
+                        left = [more for each in ended for more in self._fitter.finish(*each)]
+                        waiting.extendleft(reversed(list(self._batches(left))))
                     else:
                         idle = True
                 self._collect(_RECOUNT_S if idle else 0)
@@ -55,35 +73,52 @@ class Dispatcher:
                 if thread.is_alive():
                     thread.join()
 
-    def _start(self, fit: Fit, slot: int) -> None:
-        work = self._fitter.prepare(fit)
-        if work and self._fitter.has_work(work):
-            thread = threading.Thread(target=self._execute, args=(work, slot), daemon=True)
+    def _batches(self, items: Iterable[Fit | Work]) -> Iterator[_Batch]:
+        def company(item: Fit | Work) -> int:
+            case = (item.fit if isinstance(item, Work) else item).case
+            return id(case if self._local and case.spec.get("interleave") else item)
+
+        return (list(batch) for _, batch in groupby(items, company))
+
+    def _start(self, batch: _Batch, slot: int) -> None:
+        prepared = (self._fitter.prepare(each) if isinstance(each, Fit) else each for each in batch)
+        works = [(work, work.is_left) for work in prepared if work]
+        if any(left for _, left in works):
+            thread = threading.Thread(target=self._execute, args=(works, slot), daemon=True)
             self._running[slot] = thread
             thread.start()
-        elif work:
-            self._unscored.append((work, None))
+        elif works:
+            self._unscored.append([(work, None) for work, _ in works])
 
-    def _execute(self, work: Work, slot: int) -> None:
+    def _execute(self, works: Sequence[tuple[Work, bool]], slot: int) -> None:
+        ended: _Ended | BaseException
+        try:
+            if len(busy := [work for work, left in works if left]) == 1:
+                outcomes = iter([self._outcome(busy[0], lambda progress: None)])
+            else:
+                busy = [replace(w, request=replace(w.request, in_turns=True)) for w in busy]
+                outcomes = iter(in_turns([partial(self._outcome, work) for work in busy]))
+            ended = [(work, next(outcomes) if left else None) for work, left in works]
+        except BaseException as error:
+            ended = error
+        self._ended.put((slot, ended))
+
+    def _outcome(self, work: Work, take_turns: Watcher) -> Outcome:
         def watch(progress: Progress) -> None:
             if self._stopping.is_set():
                 raise _Stopped
             show(progress)
+            take_turns(progress)
 
-        outcome: Outcome | BaseException
-        try:
-            with self._fitter.log.following(work.fit) as show:
-                outcome = self._fitter.execute(work, watch)
-        except BaseException as error:
-            outcome = error
-        self._ended.put((slot, work, outcome))
+        with self._fitter.log.following(work.fit) as show:
+            return self._fitter.execute(work, watch)
 
     def _collect(self, patience_s: float) -> None:
         with contextlib.suppress(Empty):
             while True:
-                slot, work, outcome = self._ended.get(timeout=patience_s)
+                slot, ended = self._ended.get(timeout=patience_s)
                 self._running.pop(slot).join()
-                if isinstance(outcome, BaseException):
-                    raise outcome
-                self._unscored.append((work, outcome))
+                if isinstance(ended, BaseException):
+                    raise ended
+                self._unscored.append(ended)
                 patience_s = 0

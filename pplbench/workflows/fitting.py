@@ -1,45 +1,33 @@
 """One fit from plan to result: find what is left to do, have a worker do it, then score it."""
 
 import logging
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from pplbench.errors import InputError
 from pplbench.execution.executor import Executor
-from pplbench.execution.home import changed_file
 from pplbench.execution.request import make_request, question_request, request_key
-from pplbench.execution.trials import run_trials, work_left
+from pplbench.execution.trials import run_trials
+from pplbench.plan.budget import at_length, attempts_with_next
 from pplbench.plan.cases import CaseData, Fit
 from pplbench.plan.plan import Plan
-from pplbench.records.request import Inputs, Outcome, Request, Watcher
-from pplbench.records.result import ReferenceUsed, Result
+from pplbench.records.request import Outcome, Watcher
+from pplbench.records.result import Attempt, Result
 from pplbench.report.progress import ProgressLog
 from pplbench.scoring.evidence import Evidence
 from pplbench.scoring.fit import scored, unscored
-from pplbench.stats.reference import Reference
-from pplbench.store.fit_folder import FitFolder
 from pplbench.store.folder import RunFolder
 from pplbench.worker.api import Unavailable
+from pplbench.worker.files import digest
 from pplbench.worker.protocol import Progress
 from pplbench.workflows.predictions import lacks_predictions, predict
-from pplbench.workflows.references import reference_for
+from pplbench.workflows.references import Standard, standard_for
+from pplbench.workflows.side_runs import SideRuns
+from pplbench.workflows.work import Work
 
 logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Work:
-    """A fit that can run."""
-
-    fit: Fit
-    data: CaseData
-    request: Request
-    inputs: Inputs
-    folder: FitFolder
-    key: str
-    """Of all that decides its trials."""
-    result: Result
-    """What is known before them."""
-    reference: Reference | None = None
+_LIMITS = ("timeout", "out_of_memory")
 
 
 @dataclass(frozen=True)
@@ -50,6 +38,8 @@ class Fitter:
     store: RunFolder
     executor: Executor
     log: ProgressLog
+    _judged: dict[str | None, list[Fit]] = field(default_factory=dict)
+    """The finished fits, by the id of the reference that judged them."""
 
     def is_finished(self, fit: Fit) -> bool:
         """Whether its folder holds all its work. Unlike `prepare`, this drops nothing outdated."""
@@ -57,34 +47,18 @@ class Fitter:
             return False
         if isinstance(work := self._identify(fit), Result):
             return False
-        return not _outdated(work) and not self.has_work(work)
+        return not work.outdated() and not work.is_left
 
     def prepare(self, fit: Fit) -> Work | None:
         """None if it cannot run, in which case its result says why."""
         if isinstance(work := self._identify(fit), Result):
             self._save(work, reused=False)
             return None
-        found = reference_for(fit.case, work.data, self.plan.catalogue, self.executor)
-        if isinstance(found, Reference):
-            self.log.notes(found.notes)
-            work, used = replace(work, reference=found), ReferenceUsed(found.source, found.digest)
-        else:
-            used = ReferenceUsed(refusal=found)
-        folder = work.folder
-        if cause := _outdated(work):
-            if folder.has("trial-0"):
-                message = "%s: %s changed, so new trials replace the earlier ones."
-                logger.warning(message, fit.entry.label, cause)
-            folder.discard()
-        folder.open_for(work.key, work.data.variables, work.data.names_in(fit.entry))
-        for number in folder.missing_trials(work.request.seeds):
-            if (file := folder.path / f"trial-{number}.npz").exists():
-                logger.warning("%s is damaged, so that trial runs again.", file)
-        return replace(work, result=replace(work.result, reference=used))
-
-    def has_work(self, work: Work) -> bool:
-        trials = work_left(work.request, work.inputs, work.folder)
-        return trials or lacks_predictions(work.fit, work.data, work.folder)
+        self.log.notes(self._standard(work).notes)
+        if work.outdated():
+            work.folder.longer.discard()
+        work.open()
+        return work
 
     def execute(self, work: Work, watch: Watcher) -> Outcome:
         fit, data, folder = work.fit, work.data, work.folder
@@ -95,46 +69,114 @@ class Fitter:
         request = question_request(fit, data, self.plan.catalogue.code, self.executor)
         return predict(fit, data, folder, request, self.executor, watch)
 
-    def finish(self, work: Work, outcome: Outcome | None) -> None:
-        """Score it if all its trials are there. `outcome` is None if no worker was needed."""
-        ended = outcome or Outcome("ok")
-        if ended.status != "ok" and work.folder.missing_trials(work.request.seeds):
-            result = replace(work.result, status=ended.status, message=ended.message)
-        else:
-            with self.log.following(work.fit) as show:
-                show(Progress("scoring"))
-                evidence = Evidence(work.fit, work.data, work.folder, work.reference)
-                result = scored(work.result, evidence, ended)
+    def finish(self, work: Work, outcome: Outcome | None) -> Sequence[Fit | Work]:
+        """Score it if all its trials are there. `outcome` is None if no worker was needed.
+
+        Returns what that leaves to do: a longer attempt, and fits to score again.
+        """
+        ended, home = outcome or Outcome("ok"), self.store.fit(work.result.fit)
+        standard = self._standard(work)
+        if ended.status != "ok" and work.missing_trials:
+            self._give_up(work, ended, standard)
+            return []
+        if work.folder != home:
+            work.folder.succeed(home)
+            work = replace(work, folder=home)
+        result = self._scored(work, ended, standard)
+        again = [] if standard.judge else self._judged.pop(result.reference.id, [])
+        if longer := self._longer(work, result):
+            self.store.save_result(result, self.plan.written)
+            self.log.lengthened(result, longer.fit)
+            return [longer, *again]
+        home.longer.discard()
         self._save(result, reused=outcome is None)
+        if standard.judge:
+            self._judged.setdefault(result.reference.id, []).append(work.planned)
+        return again
+
+    def _scored(self, work: Work, outcome: Outcome, standard: Standard) -> Result:
+        with self.log.following(work.fit) as show:
+            show(Progress("scoring"))
+            evidence = Evidence(
+                work.fit, work.data, work.folder, standard.judge, work.attempts[:-1]
+            )
+            result = scored(replace(work.result, reference=standard.used), evidence, outcome)
+            caveats = standard.challenged_by(result, evidence)
+        if evidence.reference and not standard.judge:
+            return self._scored(work, outcome, standard)
+        caveats = [*result.reference.caveats, *caveats]
+        return replace(result, reference=replace(result.reference, caveats=caveats))
+
+    def _give_up(self, work: Work, outcome: Outcome, standard: Standard) -> None:
+        """A limit ends a budget early, and the shorter attempt stands. A crash fails the fit."""
+        home = self.store.fit(work.result.fit)
+        if work.folder != home and work.folder.log.exists():
+            with home.log.open("ab") as log:
+                log.write(work.folder.log.read_bytes())
+        shorter = self._identify(work.planned) if work.folder != home else None
+        if isinstance(shorter, Work) and outcome.status in _LIMITS:
+            result = self._scored(shorter, Outcome("ok"), standard)
+            result = replace(result, message=f"A longer attempt did not finish. {outcome.message}")
+            logger.warning("%s: %s", result.label, result.message)
+            if standard.judge:
+                self._judged.setdefault(result.reference.id, []).append(work.planned)
+        else:
+            result = replace(work.result, status=outcome.status, message=outcome.message)
+            result = replace(result, reference=standard.used)
+        self._save(result, reused=False)
+
+    def _longer(self, work: Work, result: Result) -> Work | None:
+        if not (attempts := attempts_with_next(work.fit, result, work.attempts[:-1])):
+            return None
+        longer = replace(self._lengthened(work, attempts), folder=work.folder.longer)
+        try:
+            work.data.require_room_for(longer.fit.entry)
+        except InputError:
+            logger.warning("%s: more draws would not fit in memory.", result.label)
+            return None
+        longer.open()
+        return longer
+
+    def _standard(self, work: Work) -> Standard:
+        runs = SideRuns(work.fit.case, work.data, self.plan.catalogue, self.executor, self.log)
+        return standard_for(runs)
 
     def _identify(self, fit: Fit) -> Work | Result:
+        """At the length that its folder holds, if a budget led there."""
         result = unscored(fit)
         try:
             data = self.plan.data(fit.case)
             result = replace(result, data=data.problem_digest)
             self.log.notes(data.problem.notes)
             self.store.save_problem(data.problem_digest, data.problem)
-            request = make_request(fit, data, self.plan.catalogue.code, self.executor)
-            inputs = data.inputs_for(fit.entry)
+            work = self._work(fit, data)
         except (Unavailable, InputError) as error:
             status = "unavailable" if isinstance(error, Unavailable) else "failed"
             return replace(result, status=status, message=str(error))
-        result = replace(result, backend=request.backend, versions=request.versions)
-        given = data.data_digest_of(fit.entry)
+        if fit.entry.budget and (attempts := work.folder.attempts(work.planned_key)):
+            longer = self._lengthened(work, attempts)
+            return work if longer.outdated() else longer
+        return work
+
+    def _lengthened(self, work: Work, attempts: Sequence[Attempt]) -> Work:
+        longer = self._work(at_length(work.planned, attempts[-1]), work.data)
+        return replace(
+            longer, planned=work.planned, planned_key=work.planned_key, attempts=attempts
+        )
+
+    def _work(self, fit: Fit, data: CaseData) -> Work:
+        request = make_request(fit, data, self.plan.catalogue.code, self.executor)
+        inputs, given = data.inputs_for(fit.entry), data.data_digest_of(fit.entry)
         key = request_key(request, given, fit.entry.seed, fit.case.repeat, inputs.points)
-        return Work(fit, data, request, inputs, self.store.fit(result.fit), key, result)
+        result = replace(
+            unscored(fit),
+            data=data.problem_digest,
+            backend=request.backend,
+            versions=request.versions,
+        )
+        folder, planned_key = self.store.fit(result.fit), digest([key, fit.entry.fixed_warmup])
+        return Work(fit, data, request, inputs, folder, key, result, fit, planned_key)
 
     def _save(self, result: Result, reused: bool) -> None:
         self.store.save_result(result, self.plan.written)
         self.log.finished(result, reused)
-
-
-def _outdated(work: Work) -> str | None:
-    """What has changed since the trials in its folder were made."""
-    if not work.folder.holds(work.key):
-        return "its data, code, versions, seed or settings"
-    if not work.request.home:
-        return None
-    distinct = {repr(read): read for read in work.folder.files_read()}.values()
-    changed = (changed_file(read, work.fit.entry.folder) for read in distinct)
-    return next(filter(None, changed), None)

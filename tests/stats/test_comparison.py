@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 
-from pplbench.stats.comparison import compare
+from pplbench.stats.comparison import Limits, compare
 from tests.support.made_up import point, results, row
 
 
 def faults(base, new, limit=1.25):
-    return [
-        fault for change in compare(results(base), results(new), limit) for fault in change.faults
-    ]
+    return [fault for change in changes(base, new, limit) for fault in change.faults]
+
+
+def changes(base, new, *limits, in_turn=False):
+    return compare(results(base), results(new), Limits(*limits), in_turn)
 
 
 def rerun(rng, entries, noise, new_draws, slowdown=1.0):
@@ -51,10 +53,65 @@ def test_what_counts_as_slower():
     assert faults([row("a", 1, ess=4000)], base) == ["slower"]
     assert faults(base, [row("a", trial_s=[0.25] * 12, ess=3000)]) == []
     assert faults(base, [row("a", 3, ess=3000, num_draws=3000)]) == []
-    (change,) = compare(
-        results(base), results([row("a", trial_s=[0.1, 0.2, 0.3, 1.2], ess=1000)]), 1.25
+
+
+def test_only_what_was_shown_is_free_of_doubt():
+    def doubts(base_s, new_s):
+        [change] = changes([row("a", trial_s=base_s)], [row("a", trial_s=new_s)], 1.25)
+        assert not change.faults
+        return change.doubts
+
+    [two_trials] = doubts([0.01, 0.1], [0.24, 2.4])
+    assert two_trials.most > 24
+    [few] = doubts([1] * 3, [1] * 3)
+    assert few.figure == "time" and few.most > 1.25
+    assert not doubts([1] * few.trials, [1] * few.trials)
+    [noisy] = doubts([0.5, 1, 2] * 3, [0.5, 1, 2] * 3)
+    assert noisy.trials is None  # Whole processes may differ by more than the limit.
+
+
+def test_more_gradients_are_caught_however_noisy_the_clock():
+    def run(rng, gradients):
+        counts = rng.normal(1e5 * gradients, 5e3, 8).astype(int).tolist()
+        keys = {"gradients": sum(counts), "trial_gradients": counts, "num_draws": 2000}
+        return [row("a", trial_s=rng.lognormal(0, 1, 8), ess=1e4 * rng.lognormal(0, 0.03), **keys)]
+
+    rng = np.random.default_rng(0)
+    caught, alarms = (
+        sum("more gradients" in faults(run(rng, 1), run(rng, ratio), 1.1) for _ in range(100))
+        for ratio in (1.3, 1)
     )
-    assert not change.faults and "unresolved" in change.remark
+    assert caught >= 98 and alarms <= 1
+
+
+def test_pairs_see_through_a_drifting_machine():
+    def caught(slowdown, in_turn):
+        drift = np.exp(rng.normal(0, 0.15, 30).cumsum())
+        base, new = (
+            [row("a", trial_s=drift * rng.lognormal(0, 0.08, 30) * s)] for s in (1, slowdown)
+        )
+        return bool(changes(base, new, 1.1, in_turn=in_turn)[0].faults)
+
+    rng = np.random.default_rng(0)
+    counts = [sum(caught(*case) for _ in range(100)) for case in ((1.3, 1), (1, 1), (1.3, 0))]
+    assert counts[0] >= 98 and counts[1] <= 1 and counts[2] < 30
+
+
+def test_a_jit_is_added_back_only_against_a_base_that_holds_it():
+    new = [row("a", 2, jit_s=2.0)]
+    assert changes([row("a", 4)], new, 1.25)[0].time.value == pytest.approx(1)
+    assert changes([row("a", 4, jit_s=0.0)], new, 1.25)[0].time.value == pytest.approx(0.5)
+
+
+def test_an_error_must_be_shown_to_be_small():
+    def doubts(base, new, *limits):
+        base, new = ([row("a", trial_s=[1] * 20, error=0.002, accuracy=a)] for a in (base, new))
+        return [doubt.figure for doubt in changes(base, new, 1.25, *limits)[0].doubts]
+
+    small, off = {"most_error": 0.005}, {"least_error": 0.4, "most_error": 0.5}
+    assert doubts(small, small) == [] and doubts(small, small, 0.004) == ["error"]
+    assert doubts(off, off) == [] and doubts(off, off, None, True) == ["error"]
+    assert doubts({}, {}) == ["error"]  # From the floor, in a row that has no bound
 
 
 def test_repeats_resolve_a_smaller_slowdown():

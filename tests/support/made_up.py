@@ -27,11 +27,11 @@ def binary_chains(rng, shape, p, stay):
     return np.take_along_axis(rng.random(shape) < p, np.maximum.accumulate(renewed, axis=1), 1)
 
 
-def accuracy_of(x, mean=0, sd=1, kurtosis=3, ess=np.inf, support="real", chains=True):
+def accuracy_of(x, mean=0, sd=1, kurtosis=3, ess=np.inf, support="real", **keys):
     variables = {"x": Variable({"i": x.shape[2]}, support)}
     moments = [np.broadcast_to(1.0 * m, x.shape[2]) for m in (mean, sd, kurtosis, ess, ess)]
     reference = Reference.of("model", {"x": np.stack(moments)}, variables)
-    return measure(xr.Dataset({"x": (("chain", "draw", "i"), x)}), reference, variables, chains)
+    return measure(xr.Dataset({"x": (("chain", "draw", "i"), x)}), reference, variables, **keys)
 
 
 def row(label, seconds=1.0, *, ess=2000.0, trial_s=None, reached=None, error=None, **keys):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from pplbench.records.result import Result, grouped
 from pplbench.report.sentences.verdict import REASONS
-from pplbench.report.text import joined
-from pplbench.stats.flags import FLAGS
+from pplbench.report.text import joined, number
+from pplbench.stats.flags import FLAGS, shown_accurate
+from pplbench.stats.overhead import notable_overhead
 from pplbench.stats.ranks import speed_alone
 
 
@@ -34,6 +35,13 @@ def _of_flag(name: str) -> Note:
 
 _FIRST_FLAGS = ("stuck", "duplicate_chains", "non_finite", "not_converged", "divergences", "biased")
 _NO_REFERENCE = "With no reference, a rank measures speed: a wrong sampler could earn it."
+_FIGURES = {
+    "rhat": "R-hat",
+    "ess_bulk": "bulk ESS",
+    "ess_tail": "tail ESS",
+    "ess_variance": "variance ESS",
+    "draws": "number of draws",
+}
 _PROFILED = "The profiler was on, and slowed every fit."
 
 NOTES = [
@@ -68,6 +76,7 @@ def on_the_page(result: Result) -> Iterator[tuple[str, str]]:
         yield "not checked", joined(" ", "against the model.", result.same_model.message)
     if result.why_no_lpd:
         yield "no lpd", result.why_no_lpd.partition("\n")[0][:300]
+    yield from _of_cost(result)
     for flag in result.flags:
         yield flag.replace("_", " "), joined(" ", f"{FLAGS[flag].meaning}.", _detail(result, flag))
 
@@ -82,8 +91,12 @@ def in_the_terminal(results: Sequence[Result], folder: Path) -> Iterator[Remark]
             detail = (result.message or "") + f"\n  Log: {log}" * ran
             yield Remark(f"{result.label}: ", result.status, detail, grave=ran)
         elif result.flags:
-            detail = _detail(result, "different_model") or _detail(result, "biased")
+            detail = _detail(result, "different_model") or joined(
+                " ", _detail(result, "biased"), _detail(result, "not_converged")
+            )
             yield Remark(f"{result.label}: ", ", ".join(result.flags), detail)
+        for term, explanation in _of_cost(result):
+            yield Remark(f"{result.label}: {term}", detail=explanation)
     for alike in grouped(filter(_unchecked, results), lambda result: result.same_model.message):
         labels, why = ", ".join(result.label for result in alike), alike[0].same_model.message
         yield Remark(warning=f"{labels}: not checked against the model. {why or ''}")
@@ -98,16 +111,45 @@ def in_the_terminal(results: Sequence[Result], folder: Path) -> Iterator[Remark]
 
 
 def refusals(results: Sequence[Result]) -> list[str]:
-    return list(dict.fromkeys(filter(None, (result.reference.refusal for result in results))))
+    """And any other reason to doubt the reference."""
+    said = ((result.reference.refusal, *result.reference.caveats) for result in results)
+    return list(dict.fromkeys(reason for reasons in said for reason in reasons if reason))
+
+
+def _of_cost(result: Result) -> Iterator[tuple[str, str]]:
+    if budget := result.iterations and result.budget:
+        spent = f"{result.iterations:,} iterations, after {number(result.spent_s)} s in all."
+        if budget.settled:
+            yield "settled", f"At {spent}"
+        else:
+            yield "not settled", f"It ended at {spent} {result.message or 'Raise `budget`.'}"
+    if share := notable_overhead(result):
+        yield "overhead", f"{share:.0%} of its time is its interface's, and not its sampler's."
 
 
 def _detail(result: Result, flag: str) -> str:
     """What more is known about a flag, if the result has it."""
     details = {
-        "biased": f"Furthest off: the {result.accuracy.worst}.",
+        "biased": f"Furthest off: the {result.accuracy.worst}."
+        + " Its error is shown to be under the threshold all the same." * shown_accurate(result),
+        "not_converged": _why_unconverged(result),
         "different_model": result.same_model.message or "",
     }
     return details.get(flag, "") if flag in result.flags else ""
+
+
+def _why_unconverged(result: Result) -> str:
+    found = result.convergence
+    if not (found.cause and found.figure):
+        return ""
+    figure = f"{_FIGURES[found.figure]}{f' of {found.parameter}' * bool(found.parameter)}"
+    digits = 4 if found.figure == "rhat" else 1
+    figure += f" is {'infinite' if found.value is None else number(found.value, digits)}."
+    needed = f"{found.iterations:,} iterations" if found.iterations else ""
+    if found.cause == "too_short":
+        return f"Too short to judge: the {figure} About {needed} would do."
+    hope = f" If they are only slow, about {needed} would do." * bool(needed)
+    return f"The {'chains' if result.kind == 'chains' else 'trials'} disagree: the {figure}{hope}"
 
 
 def _unchecked(result: Result) -> bool:

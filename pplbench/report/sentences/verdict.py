@@ -7,6 +7,7 @@ from pplbench.records.result import ESS, LPD, TIME, Result, grouped
 from pplbench.report.study import Point, Study, ranked_overall
 from pplbench.report.text import joined, number
 from pplbench.stats.flags import FLAGS
+from pplbench.stats.overhead import held_back
 from pplbench.stats.ranks import rival_groups, studies
 
 REASONS = {
@@ -22,6 +23,7 @@ REASONS = {
 }
 """What each `why_unranked` means."""
 
+_CAUSES = {"too_short": "too short to judge", "chains_disagree": "chains disagree"}
 _MOST_NAMES, _MOST_POINTS, _RUNNERS_UP = 6, 4, 3
 
 
@@ -31,10 +33,11 @@ def verdict(results: Sequence[Result]) -> list[str]:
     sentences = [_outcome(contest) for contest in contests]
     if ranked_apart(contests):
         sentences.append("Fits on unlike hardware or data are ranked apart.")
+    sentences += _overheads(results)
     reasons = "; ".join(
-        f"{_names([result.label for result in alike])} ({REASONS[reason]})"
-        for alike in grouped(results, lambda result: result.why_unranked)
-        if (reason := alike[0].why_unranked)
+        f"{_names([result.label for result in alike])} ({_reason(alike[0])})"
+        for alike in grouped(results, _reason)
+        if alike[0].why_unranked
     )
     if reasons:
         sentences.append(f"{'Not ranked' if contests else 'No fit is ranked'}: {reasons}.")
@@ -77,6 +80,22 @@ def ranked_apart(contests: Sequence[Sequence[Result]]) -> bool:
     return len(contests) > len({contest[0].kind == "point" for contest in contests})
 
 
+def _reason(result: Result) -> str:
+    cause = result.why_unranked == "not_converged" and result.convergence.cause
+    return joined(": ", REASONS.get(result.why_unranked or "", ""), _CAUSES.get(cause or "", ""))
+
+
+def _overheads(results: Sequence[Result]) -> list[str]:
+    ahead: dict[str, list[str]] = {}
+    for fit, rival in held_back(results):
+        ahead.setdefault(fit.label, []).append(rival.label)
+    return [
+        f"Overhead decides the order: it is the interface of {label}, and not its sampler, that "
+        f"puts it behind {_names(rivals)}."
+        for label, rivals in ahead.items()
+    ]
+
+
 def _of_point(point: Point) -> list[str]:
     return overall_verdict(point.fits) if point.repeated else verdict(point.fits)
 
@@ -110,7 +129,8 @@ def _outcome(contest: Sequence[Result], when: str = "") -> str:
         spent = {fit.label: fit.infer_s or 0 for fit in contest}
         if hasty := [label for label in late if spent[label] < best.high]:
             who = "" if hasty == late else f" {_names(hasty)}"
-            sentence += f", but{who} stopped too soon to be ruled out: raise `iterations`"
+            key = "budget" if any(fit.iterations for fit in contest) else "iterations"
+            sentence += f", but{who} stopped too soon to be ruled out: raise `{key}`"
     if by == LPD:
         return f"Among point estimates, {sentence}."
     if by == ESS and threshold:

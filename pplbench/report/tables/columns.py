@@ -85,6 +85,7 @@ BULK_ESS = Column(
     "ESS is that of the worst parameter.",
 )
 TAIL_ESS = Column("tail ESS", lambda r: _ess(r, r.ess_tail.min), "tail ESS\nmin")
+VARIANCE_ESS = Column("variance ESS", lambda r: _ess(r, r.ess_variance.min), "var. ESS\nmin")
 LEAST_RATE = Column("ESS/s", lambda r: _ess(r, r.ess_per_s.min, 3), "ESS/s\nmin")
 MEDIAN_RATE = Column("median ESS/s", lambda r: _ess(r, r.ess_per_s.median, 3), "ESS/s\nmedian")
 MOST_RATE = Column("max ESS/s", lambda r: _ess(r, r.ess_per_s.max, 3), "ESS/s\nmax")
@@ -124,6 +125,8 @@ def ranking(results: Sequence[Result]) -> list[Column]:
         return figure(result.rank, 1, "point estimates" * apart)
 
     def basis(by: Basis, result: Result) -> Cell:
+        if not result.standing and by == TIME and (seconds := result.time_to_accuracy_s):
+            return Cell(f"({number(seconds)})")
         if not (own := result.standing) or own.by != by:
             missed = result.error is not None and (own or result.time_to_accuracy_s is None)
             return Cell("not reached") if by == TIME and missed else BLANK
@@ -133,10 +136,11 @@ def ranking(results: Sequence[Result]) -> list[Column]:
         return Cell(text, own.value, _interval(own), (value, start, end))
 
     meaning = "A rank is 1 plus the number of clearly better entries, by their 95% intervals."
+    least = "The ranking ESS is the least of the bulk, tail and variance ESS."
     return [
         Column("rank", rank, explanation=meaning),
         Column("seconds to accuracy", partial(basis, TIME), "seconds to\naccuracy"),
-        Column("ranking ESS/s", partial(basis, ESS), "ESS/s\nmin"),
+        Column("ranking ESS/s", partial(basis, ESS), "least ESS\nper s", least),
         Column("ranking lpd", partial(basis, LPD), "lpd"),
     ]
 
@@ -156,12 +160,13 @@ def _on_scale(own: Standing) -> list[float]:
 
 
 # The terminal's tables
-QUALITY = [PLL, TEST_LPD, TEST_SE, RHAT, BULK_ESS, TAIL_ESS]
+QUALITY = [PLL, TEST_LPD, TEST_SE, RHAT, BULK_ESS, TAIL_ESS, VARIANCE_ESS]
 CHECKS = [LOO, LOO_SE, KHAT, IN_50, IN_90, ERROR, FLOOR]
 COST = [COMPILE, INFER, CPU, MEMORY, LEAST_RATE, MEDIAN_RATE, MOST_RATE, PER_GRAD]
 
 # Those of the page and its exports
 LEADERBOARD = [ERROR, TEST_LPD, PLL, RHAT, BULK_ESS, LEAST_RATE, COMPILE, INFER]
 FURTHER_CHECKS = [
-    SAME_MODEL, TAIL_ESS, DIVERGENCES, CONSTANTS, KHAT, LOO, IN_50, IN_90, GRADIENTS, CPU, MEMORY,
+    SAME_MODEL, TAIL_ESS, VARIANCE_ESS, DIVERGENCES, CONSTANTS, KHAT, LOO, IN_50, IN_90, GRADIENTS,
+    CPU, MEMORY,
 ]  # fmt: skip

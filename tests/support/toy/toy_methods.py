@@ -39,13 +39,21 @@ class Exact(Inference):
         self.calls += 1
         # With `while_exists`, a fault can be cured without changing the spec.
         active = self.calls > args.get("after", 0) and Path(args.get("while_exists", ".")).exists()
+        active = active and self.settings.num_draws > args.get("beyond_draws", 0)
         fault = args.get("fault") if active else None
         self._misbehave(fault, args)
         sum(range(args.get("work", 0)))  # A fixed amount of computing
-        time.sleep(args.get("wait", 0))
+        iterations = warmup + self.settings.num_draws
+        time.sleep(args.get("wait", 0) + args.get("wait_per_iteration", 0) * iterations)
         rng = np.random.default_rng(0 if fault == "one_seed" else seed)
         shape = (warmup + self.settings.num_draws, len(self.mean))
         mu = rng.normal(self.mean, self.sd * args.get("spread", 1), shape)
+        if rho := args.get("rho"):
+            z = (mu - self.mean) * np.sqrt(1 - rho**2)
+            for i in range(1, iterations):
+                mu[i] = self.mean + rho * (mu[i - 1] - self.mean) + z[i]
+        if warmup < args.get("needs_warmup", 0):
+            mu += 3 * self.sd * rng.normal()
         mu[:warmup] += args.get("warmup_offset", 0)
         stats = {}
         if fault == "weighted":
@@ -64,7 +72,8 @@ class Exact(Inference):
         return Draws.split(
             {"mu": mu},
             warmup,
-            gradients=len(mu),
+            gradients=round(len(mu) * args.get("gradients", 1)),
+            sampler_s=args.get("sampler_s"),
             divergences=args.get("divergences", 0),
             stats=stats,
             extras=args.get("extras", {"modules": sorted(sys.modules), "pid": os.getpid()}),
