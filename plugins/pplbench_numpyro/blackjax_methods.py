@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from pplbench.worker import Data, Unavailable, Values
 from pplbench_numpyro.approximation import Approximation, Fitted
 from pplbench_numpyro.chain import Chain, Record, Start, Step, thinned
+from pplbench_numpyro.pathfinder import best_on_path
 from pplbench_numpyro.program import flatten
 
 _GRADIENTS_PER_MCLMC_STEP = 2  # McLachlan's integrator, the default
@@ -109,18 +110,9 @@ class Pathfinder(Approximation):
     """One path per trial, without resampling. BlackJAX does not count its line searches."""
 
     def fit(self, key: jax.Array, initial: Values, data: Data) -> Fitted:
-        args = self.settings.infer_args
         start_key, path_key, draw_key = jax.random.split(key, 3)
         flat = flatten(self.program, data, start_key, initial)
-        best, _ = blackjax.vi.pathfinder.approximate(
-            path_key,
-            flat.log_density,
-            flat.start,
-            int(args["elbo_draws"]),
-            maxiter=int(args["maxiter"]),
-            maxcor=int(args["maxcor"]),
-            ftol=args["ftol"],
-        )
+        best = best_on_path(path_key, flat.log_density, flat.start, self.settings.infer_args)
         points, log_q = blackjax.vi.pathfinder.sample(draw_key, best, self.settings.num_draws)
         return Fitted(jax.vmap(flat.constrain)(points), points, log_q, best.elbo[None])
 

@@ -47,6 +47,8 @@ _GIBBS = {
 _VARIATIONAL = {
     "steps": _count(10_000, "Steps of Adam."),
     "lr": _positive(0.02, "Adam's first rate. It falls to zero along a cosine."),
+    # Adam's usual 0.999 remembers the huge first gradients for too long.
+    "b2": _positive(0.99, "Decay of Adam's mean squared gradient.") | {"exclusiveMaximum": 1},
     "num_particles": _count(1, "Draws per estimate of the ELBO's gradient."),
 }
 _MCLMC = {
@@ -54,11 +56,13 @@ _MCLMC = {
     "diagonal_preconditioning": _switch(True, "Adapt a diagonal mass matrix."),
     "thinning": _THINNING | {"default": 8},
 }
+# The stopping rules are Stan's. BlackJAX's own stop far from the mode.
 _PATHFINDER = {
     "elbo_draws": _count(200, "Draws per estimate of the ELBO along the path."),
-    "maxiter": _count(30, "Most iterations of L-BFGS."),
+    "maxiter": _count(1000, "Most iterations of L-BFGS."),
     "maxcor": _count(10, "Updates that L-BFGS remembers."),
-    "ftol": _positive(1e-5, "Relative change of the density at which L-BFGS stops."),
+    "ftol": _positive(2e-12, "Relative change of the density at which L-BFGS stops."),
+    "gtol": _positive(1e-8, "Norm of the gradient at which L-BFGS stops."),
 }
 # These only steer how `numpyro.infer.MCMC` drives its loop, and never change the draws.
 _LOOP_OPTIONS = ("progress_bar", "progress_rate", "chain_method", "jit_model_args")

@@ -39,7 +39,9 @@ class _Gaussian(Approximation):
         steps = int(args["steps"])
         guide = self.guide(model, init_loc_fn=init_strategy(program, initial, data))
         # At a constant rate the last iterate is as noisy as the posterior is wide.
-        adam = Adam(lambda step: args["lr"] * (1 + jnp.cos(jnp.pi * step / steps)) / 2)
+        adam = Adam(
+            lambda step: args["lr"] * (1 + jnp.cos(jnp.pi * step / steps)) / 2, b2=args["b2"]
+        )
         svi = SVI(model, guide, adam, Trace_ELBO(int(args["num_particles"])))
         fit_key, draw_key = jax.random.split(key)
         params, _, losses = svi.run(fit_key, steps, data, progress_bar=False, stable_update=True)

@@ -50,10 +50,13 @@ class Harness:
         return Settings(num_warmup, num_draws, infer_args or {}, **fixed | others)
 
     def compile(self, name, program, data, num_warmup=300, num_draws=1500, **infer_args):
+        compile_args = infer_args.pop("compile_args", {})
         (method,) = (method for method in self.record.methods if method.name == name)
         defaults = {k: v["default"] for k, v in method.infer_args.items() if "default" in v}
         num_warmup *= method.kind == "chains"
-        settings = self.settings(num_warmup, num_draws, defaults | infer_args)
+        settings = self.settings(
+            num_warmup, num_draws, defaults | infer_args, compile_args=compile_args
+        )
         inference = resolve_name(method.code)(program, settings)
         inference.compile(data)
         return inference
