@@ -33,7 +33,7 @@ class Authored:
 
         call.__signature__ = self.signature  # type: ignore[attr-defined]
         # Copies, since `group -= 1` leaves a JAX array as it was.
-        copies = {k: v.copy().view(_Array) for k, v in data.items() if isinstance(v, np.ndarray)}
+        copies = {k: v.copy().view(Array) for k, v in data.items() if isinstance(v, np.ndarray)}
         call_with_data(call, data | copies)  # type: ignore[operator]
         numpyro.deterministic(REPLAY, np.zeros(0))
 
@@ -69,7 +69,7 @@ class _Adapter(Messenger):
                 msg["value"] = jnp.asarray(msg["value"])
 
 
-class _Array(np.ndarray):
+class Array(np.ndarray):
     """A NumPy array that also serves a function which was written for JAX's arrays."""
 
     @property
@@ -83,4 +83,4 @@ class _Array(np.ndarray):
         return super().__getitem__(index)
 
     def __array_wrap__(self, array: Any, *details: Any, **others: Any) -> Any:
-        return array.view(_Array) if array.ndim else array[()]  # `group.max()` is a number.
+        return array.view(Array) if array.ndim else array[()]  # `group.max()` is a number.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -90,6 +91,22 @@ def require_variables(program: Described, variables: Mapping[str, Variable], own
                 f"{place}: {name} has shape {shape} in {program.title}, but {variable.shape} in "
                 f'{owner}. Make them agree. If they are different things, "rename" one.'
             )
+
+
+def uncompared(programs: Sequence[Described], variables: Mapping[str, Variable]) -> str:
+    """A sentence on the parameters that are none of the model's variables, if there are any."""
+    left = [(p.title, [name for name in p.sampled if name not in variables]) for p in programs]
+    listed = "; ".join(f"{_some(names)} of {title}" for title, names in left if names)
+    return listed and f"Left out of all comparisons: {listed}."
+
+
+def likely_renaming(program: Described, first: Described) -> str:
+    """A sentence on a parameter that each seems to have under a name of its own."""
+    for own, name in product(program.sampled, first.sampled):
+        unshared = own not in first.variables and name not in program.variables
+        if unshared and alike(program.variables[own].shape, first.variables[name].shape):
+            return f'If {own} is {name}, say so: "rename": {{"{program.names[own]}": "{name}"}}.'
+    return ""
 
 
 def alike(shape: Sequence[int], other: Sequence[int]) -> bool:

@@ -33,6 +33,8 @@ class Surveyed:
     shapes: Mapping[str, tuple[int, ...]]
     """What its trials record, by its own names."""
     same_model: SameModel
+    unmatched: bool
+    """Whether one of its parameters seems to be the first program's under another name."""
     discrete: bool
     """Whether it lacks a density that gradients could follow."""
     log_lik: Sequence[str]

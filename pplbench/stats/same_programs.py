@@ -56,16 +56,21 @@ def judge(probes: Sequence[Compared], model: str) -> SameModel:
     usual = [probe for probe in inside if probe.reach != "wide"]
     if len(near) < 2:
         return _unchecked("Too few points have a finite density.")
+    coarse = min(_slack(probe, _ABSOLUTE, _RELATIVE) for probe in near) > _MATERIAL
+    if coarse and _agree(near, _ABSOLUTE, _RELATIVE):
+        return _unchecked("Rounding could hide a difference between the densities.")
     discrepancy = float(np.ptp([probe.residual for probe in usual]))
     if _agree(usual, _ABSOLUTE, _RELATIVE):
         if any(probe.reach == "far" and probe.abroad.status == "outside" for probe in probes):
             return _unchecked(f"Far from the posterior, only one of it and {model} has a density.")
-        return SameModel("same", discrepancy=discrepancy)
+        if _agree(inside, _MATERIAL, _MATERIAL_RELATIVE):
+            return SameModel("same", discrepancy=discrepancy)
+        usual, discrepancy = inside, float(np.ptp([probe.residual for probe in inside]))
     variable = _blame(near if not _agree(near, _ABSOLUTE, _RELATIVE) else usual)
     differs = f"Its log density differs from that of {model} by up to {discrepancy:.3g}"
     differs += f", most of all through {variable}" * bool(variable)
     if _agree(near, _ABSOLUTE, _RELATIVE):
-        message = f"{differs}, but only far from the posterior, where rounding may be the cause."
+        message = f"{differs}, but only at extreme values, where rounding may be the cause."
     elif _agree(inside, _MATERIAL, _MATERIAL_RELATIVE):
         message = f"{differs}. That is so little that rounding may be the cause."
     else:
@@ -81,10 +86,12 @@ def _unchecked(message: str) -> SameModel:
 def _agree(probes: Sequence[Compared], absolute: float, relative: float) -> bool:
     """Each probe has its own slack, so that one huge density excuses no other."""
     residual = np.array([probe.residual for probe in probes])
-    slack = np.array(
-        [absolute + relative * p.size + p.model.noise + p.program.noise for p in probes]
-    )
+    slack = np.array([_slack(probe, absolute, relative) for probe in probes])
     return bool((residual - slack).max() <= (residual + slack).min())
+
+
+def _slack(probe: Compared, absolute: float, relative: float) -> float:
+    return absolute + relative * probe.size + probe.model.noise + probe.program.noise
 
 
 def _beyond_support(probes: Sequence[Compared], model: str) -> SameModel | None:

@@ -44,7 +44,7 @@ def _describe(
     if not any(declared.sampled for declared in inspection.variables.values()):
         raise BadProgram("It has no parameter, so there is nothing to sample. Declare one.")
     centre = None if inspection.dim is None else centre_of(inspection, program, data)
-    probes = [] if centre is None else probes_around(inspection, centre)
+    probes = [] if centre is None else probes_around(inspection, centre, question["compared"])
     predictive, asked = question["predictive"], question["log_lik"]
     names, why = likelihoods.source(inspection, asked, centre) if predictive else ([], None)
     if names and (test := question["test"]) is not None:

@@ -68,7 +68,11 @@ def _row_axis(train: np.ndarray, test: np.ndarray) -> int:
 def _tied_to_rows(
     inspection: Inspection, x: np.ndarray, on_train: Values, on_test: Values
 ) -> str | None:
-    """A parameter whose elements each sway one row. A few groups of one row are no such thing."""
+    """A parameter whose elements each sway one row. A few groups of one row are no such thing.
+
+    Elements that move together, as when they sum to zero, are known by their number.
+    """
+    lengths = {v.shape[_row_axis(v, on_test[k])] for k, v in on_train.items()}
     chosen = np.random.default_rng(3).permutation(x.size)[:_MOST_NUDGES]
     point, swayed = parameters_at(inspection, x), []
     for start in range(0, chosen.size, _NUDGED_AT_ONCE):
@@ -87,7 +91,7 @@ def _tied_to_rows(
             swayed += [(name, rows) for name in moved if rows]
     for name in point:
         counts = [rows for moved, rows in swayed if moved == name]
-        if len(counts) > 1 and max(counts) == 1:
+        if len(counts) > 1 and (max(counts) == 1 or lengths & set(np.shape(point[name]))):
             return name
     return None
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from pplbench.worker.api import Data, Values
+from pplbench.worker.bulk import find_bulk
 from pplbench.worker.inspection import BadProgram, Inspection
 from pplbench.worker.protocol import Probe
 
-_RADII = {"near": 2.0, "far": 1.0, "wide": 30.0}
+_WIDE = 30
 _STARTS = (2.0, 0.5, 0.1, 5.0)  # Samplers start within the first.
 _TRIES, _ENOUGH = 100, 4
 # An observation that costs under 20 nats cannot have been rounded to a probability of 0.
@@ -18,7 +19,7 @@ _HALVINGS = 40
 
 
 def centre_of(inspection: Inspection, program: Any, data: Data) -> np.ndarray:
-    """A point of fairly high density. Raises `BadProgram` if none is finite."""
+    """A good point among those where samplers start. Raises `BadProgram` if none is finite."""
     assert inspection.dim is not None
     rng, found = np.random.default_rng(0), []
     for attempt in range(_TRIES * len(_STARTS)):
@@ -40,29 +41,41 @@ def centre_of(inspection: Inspection, program: Any, data: Data) -> np.ndarray:
     return max(found, key=lambda pair: pair[0])[1]
 
 
-def probes_around(inspection: Inspection, centre: np.ndarray) -> list[Probe]:
-    """Dispersed points, each followed by its copies in which one parameter has moved."""
+def probes_around(inspection: Inspection, centre: np.ndarray, search: bool) -> list[Probe]:
+    """Dispersed points, each followed by its copies in which one parameter has moved.
+
+    With `search` they follow the posterior's place and scale, as a comparison needs.
+    """
     rng = np.random.default_rng(1)
     places = dict(_places(inspection, centre, rng))
+    everywhere = np.ones(centre.size)
+    bulk, widths = centre, everywhere
+    if search:
+        bulk, widths = find_bulk(inspection.log_density, centre, places.values())
 
-    def step(start: np.ndarray, place: np.ndarray, reach: str, radius: float) -> np.ndarray:
-        move = place * radius * rng.choice([-1, 1], start.size) * rng.uniform(0.5, 1.5, start.size)
-        if reach == "near":
-            lowest = inspection.log_density(start) - _NEAR_NATS - place.sum() / 2
-            for _ in range(_HALVINGS):
-                if inspection.log_density(start + move) >= lowest:
-                    break
-                move /= 2
+    def scatter(radii: np.ndarray) -> np.ndarray:
+        return radii * rng.choice([-1, 1], radii.size) * rng.uniform(0.5, 1.5, radii.size)
+
+    def near(start: np.ndarray, move: np.ndarray) -> np.ndarray:
+        lowest = inspection.log_density(start) - _NEAR_NATS - np.count_nonzero(move) / 2
+        for _ in range(_HALVINGS):
+            if inspection.log_density(start + move) >= lowest:
+                break
+            move = move / 2
         return start + move
 
+    wide = np.abs(scatter(_WIDE * np.maximum(widths, 1)))
+    rounds = [("near", scatter(2 * widths)) for _ in range(3)]
+    rounds += [("far", scatter(everywhere)), ("wide", wide), ("wide", -wide)]
     points: list[tuple[np.ndarray, str, str | None]] = []
-    for reach in ("near", "near", "near", "far", "wide"):
-        base_reach = "far" if reach == "far" else "near"
-        base = step(centre, np.ones(centre.size), base_reach, 1.0)
+    for reach, move in rounds:
+        base = centre + scatter(everywhere) if reach == "far" else near(bulk, scatter(widths))
         if _sound(inspection, base):
-            points.append((base, base_reach, None))
-            moved = {name: step(base, at, reach, _RADII[reach]) for name, at in places.items()}
-            points += [(x, reach, name) for name, x in moved.items() if _sound(inspection, x)]
+            points.append((base, "far" if reach == "far" else "near", None))
+            for name, place in places.items():
+                x = near(base, place * move) if reach == "near" else base + place * move
+                if _sound(inspection, x):
+                    points.append((x, reach, name))
     decided = _decided(inspection, [x for x, _, moved in points if moved is None])
     return [
         Probe({k: v for k, v in inspection.values(x).items() if k in decided}, reach, moved, x)

@@ -128,8 +128,8 @@ class Probe:
     values: Values
     """Of all variables that the point decides."""
     reach: str
-    """`near`: the density is still high, so no library's rounding can matter. `far`: about a unit
-    from there. `wide`: so far that it can only show how large a known difference grows."""
+    """`near`: in the posterior's bulk, so no library's rounding can matter. `far`: where samplers
+    start. `wide`: one parameter is so far out that only a large difference means anything."""
     moved: str | None = None
     """The one parameter in which it differs from the last probe that has None here."""
     point: Any = None

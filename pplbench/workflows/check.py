@@ -13,6 +13,7 @@ from pplbench.plan.cases import Case, CaseData
 from pplbench.plan.entries import Entry
 from pplbench.plan.plan import Plan
 from pplbench.plan.references import WARY, ReferenceQuality, cautious, exact_reference, long_run_of
+from pplbench.records.programs import Surveyed
 from pplbench.records.request import Inputs, Request
 from pplbench.records.result import SameModel
 from pplbench.stats.accuracy import measure
@@ -85,7 +86,7 @@ class Checker:
         data = self.plan.data(case)
         try:
             if surveyed := data.surveyed(entry):
-                return self._as_written(case, entry, data, surveyed.same_model)
+                return self._as_written(case, entry, data, surveyed)
             entry = replace(entry, resources=replace(entry.resources, dtype="float64"))
             request = self._runs(case, data).request(entry)
             if not data.density_check:
@@ -110,9 +111,9 @@ class Checker:
             return Verdict(status, found.message or "", by="density")
         return _of_density(found)
 
-    def _as_written(self, case: Case, entry: Entry, data: CaseData, found: SameModel) -> Verdict:
+    def _as_written(self, case: Case, entry: Entry, data: CaseData, seen: Surveyed) -> Verdict:
         """A program that has been surveyed. Its moments are compared on the user's own data."""
-        if found.status != "not_checked":
+        if (found := seen.same_model).status != "not_checked":
             return _of_density(found)
         runs = self._runs(case, data)
         try:
@@ -129,8 +130,8 @@ class Checker:
                 diverged = any(trial.divergences for trial in folder.trials(attempt.trials))
             if (verdict := _on_own_data(reference, draws, data, diverged)).status != "not checked":
                 break
-        doubt = found.message if found.discrepancy or verdict.status == "not checked" else None
-        return replace(verdict, message=" ".join(filter(None, [doubt, verdict.message])))
+        status = "not checked" if seen.unmatched and verdict.status == "same" else verdict.status
+        return replace(verdict, status=status, message=f"{found.message} {verdict.message}")
 
     def _by_moments(self, case: Case, entry: Entry) -> Verdict:
         if entry.kind != "chains":

@@ -1,6 +1,7 @@
 """Looks at a case's programs before any sampling: their variables, faults, and sameness."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from pplbench.errors import InputError
@@ -8,7 +9,13 @@ from pplbench.execution.executor import Executor
 from pplbench.plan.cases import Case, CaseData
 from pplbench.plan.entries import Entry
 from pplbench.plan.plan import Plan
-from pplbench.plan.variables import Described, require_variables, shared_variables
+from pplbench.plan.variables import (
+    Described,
+    likely_renaming,
+    require_variables,
+    shared_variables,
+    uncompared,
+)
 from pplbench.records.json_form import from_json
 from pplbench.records.models import Variable
 from pplbench.records.programs import Survey, Surveyed
@@ -30,10 +37,11 @@ def _survey(catalogue: Catalogue, executor: Executor, case: Case, data: CaseData
     described: dict[str, Described] = {}
     unavailable: dict[str, str] = {}
     files: Mapping[str, str] = {}
+    compared = not case.defining or len({entry.program_key for entry in case.surveyed}) > 1
     for entry in case.surveyed:  # Of entries with one program, any that can run here will do.
         if entry.program_key not in described:
             try:
-                described[entry.program_key], read = _describe(interview, entry)
+                described[entry.program_key], read = _describe(interview, entry, compared)
             except Unavailable as error:
                 unavailable.setdefault(entry.program_key, str(error))
             else:
@@ -51,17 +59,20 @@ def _survey(catalogue: Catalogue, executor: Executor, case: Case, data: CaseData
         require_variables(program, variables, first.title if first else "the model")
     verdicts = compare_programs(interview, first, list(described.values()), variables)
     found = {
-        key: _surveyed(program, variables, verdicts[key], data)
+        key: _surveyed(program, first, variables, verdicts[key], data)
         for key, program in described.items()
     }
     return Survey(variables, {**unavailable, **found}, files)
 
 
-def _describe(interview: Interview, entry: Entry) -> tuple[Described, Mapping[str, str]]:
+def _describe(
+    interview: Interview, entry: Entry, compared: bool
+) -> tuple[Described, Mapping[str, str]]:
     data, asked = interview.data, interview.data.model.log_lik
     renamed = {new: old for old, new in (entry.own.rename if entry.own else {}).items()}
     question = {
         "about": "program",
+        "compared": compared,
         "predictive": data.defined,
         "log_lik": asked and renamed.get(asked, asked),
         "test": data.test_data_of(entry),
@@ -84,8 +95,17 @@ def _require_log_lik(asked: str | None, programs: Sequence[Described]) -> None:
 
 
 def _surveyed(
-    program: Described, variables: Mapping[str, Variable], verdict: SameModel, data: CaseData
+    program: Described,
+    first: Described | None,
+    variables: Mapping[str, Variable],
+    verdict: SameModel,
+    data: CaseData,
 ) -> Surveyed:
+    renaming = ""
+    if first and verdict.status == "not_checked":
+        renaming = likely_renaming(program, first)
+        notes = [verdict.message, uncompared([first, program], variables), renaming]
+        verdict = replace(verdict, message=" ".join(filter(None, notes)))
     description, names = program.description, {name: program.names[name] for name in variables}
     parameters = [k for k, each in description.variables.items() if each.sampled and data.defined]
     needs = description.log_lik if description.recorded else parameters
@@ -100,6 +120,7 @@ def _surveyed(
         names=names,
         shapes={name: description.variables[name].shape for name in recorded},
         same_model=verdict,
+        unmatched=bool(renaming),
         discrete=description.dim is None,
         log_lik=description.log_lik,
         log_lik_needs=needs,

@@ -34,6 +34,7 @@ generated quantities {
   for (i in 1:N) log_lik[i] = normal_lpdf(y[i] | effect[i], 1);
 }
 """
+SUMMING_TO_ZERO = LATENT_PER_ROW.replace("vector[N] effect", "sum_to_zero_vector[N] effect")
 
 
 def _predictive(seen, new):
@@ -47,6 +48,7 @@ def files(here):
 
     here(train_json=as_json(TRAIN), test_json=as_json(TEST), short_json=as_json(TEST[:7]))
     here(mean_stan=MEAN, standardising_stan=STANDARDISING, latent_stan=LATENT_PER_ROW)
+    here(coupled_stan=SUMMING_TO_ZERO)
     return here
 
 
@@ -73,6 +75,7 @@ def test_scores_are_those_of_the_closed_form(files):
         ("standardising.stan", "test.json", "changes when other rows do"),
         ("standardising.stan", "short.json", "changes when other rows do"),
         ("latent.stan", "test.json", "effect belongs to one training row"),
+        ("coupled.stan", "test.json", "effect belongs to one training row"),
         ("latent.stan", "short.json", "effect has shape (30,) with the training data and (7,)"),
     ],
 )

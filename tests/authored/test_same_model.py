@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import pplbench
@@ -51,6 +52,64 @@ def test_programs_that_meet_only_in_a_derived_variable_are_compared_there(here):
     )
     found = _verdicts("noncentred.stan", "right.stan", "wrong.stan")
     assert [status for status, _ in found] == ["same", "different"]
+
+
+SALARIES = """
+data { int N; vector[N] y; vector[N] year; }
+parameters { real mu; real slope; real<lower=0> sigma; }
+model {
+  mu ~ normal(0, 1e8); slope ~ normal(0, 1e5); sigma ~ normal(0, 1e6);
+  y ~ normal(mu + slope * year, sigma);
+}
+"""
+
+
+def test_priors_are_compared_at_the_scale_of_the_data(here):
+    year = np.arange(1980, 2020)
+    y = np.random.default_rng(0).normal(300_000 + 9000 * (year - 2000), 50_000)
+    here(d_json=json.dumps({"N": 40, "y": y.tolist(), "year": year.tolist()}), a_stan=SALARIES)
+    edits = {
+        "right": ("y ~ normal(mu + slope * year, sigma)", "y - mu ~ normal(slope * year, sigma)"),
+        "mu": ("1e8", "1e7"),
+        "sigma": ("1e6", "1e5"),
+        "bound": ("real slope", "real<upper=1000> slope"),
+    }
+    here(**{f"{name}_stan": SALARIES.replace(*edit) for name, edit in edits.items()})
+    assert _verdicts("a.stan", *(f"{name}.stan" for name in edits), data="d.json") == [
+        ("same", None),
+        ("different", "mu"),
+        ("different", "sigma"),
+        ("different", "slope"),
+    ]
+
+
+def test_a_port_that_rounds_probabilities_far_from_the_posterior_is_not_accused(here):
+    rng = np.random.default_rng(0)
+    income = rng.normal(50_000, 15_000, 200)
+    y = (rng.logistic(size=200) < (income - 50_000) / 15_000).astype(int)
+    code = """
+    data { vector[200] income; array[200] int y; }
+    parameters { real a; real b; }
+    model { a ~ normal(0, 5); b ~ normal(0, 1); y ~ bernoulli_logit(a + b * income); }
+    """
+    port = code.replace("_logit(a + b * income)", "(inv_logit(a + b * income))")
+    here(d_json=json.dumps({"income": income.tolist(), "y": y.tolist()}), a_stan=code)
+    here(port_stan=port, wrong_stan=port.replace("(0, 5)", "(0, 2)"))
+    right, wrong = _verdicts("a.stan", "port.stan", "wrong.stan", data="d.json")
+    assert right[0] != "different" and wrong == ("different", "a")
+
+
+def test_a_parameter_under_another_name_does_not_pass_unseen(cli, here):
+    code = """
+    parameters { real mu; simplex[3] p; }
+    model { mu ~ std_normal(); p ~ dirichlet(rep_vector(2, 3)); }
+    """
+    renamed = code.replace(" p;", " probs;").replace("p ~", "probs ~")
+    here(a_stan=code, b_stan=renamed.replace("(2, ", "(200, "))
+    said = " ".join(cli("check", custom("a.stan", "b.stan", data=None)).out.split())
+    assert "Programs: 1 same, 1 not checked." in said and '"probs":' in said
+    port = stan("b.stan", rename={"probs": "p"})
+    assert _verdicts("a.stan", port, data=None) == [("different", "p")]
 
 
 def test_a_port_may_have_its_own_names_and_data(here):

@@ -51,7 +51,8 @@ def _cmdstans(settings, jacobian):
     points.write_text(json.dumps({"params_r": POINTS.tolist()}))
     command = [method.model.exe_file, "log_prob", f"unconstrained_params={points}"]
     command += [f"jacobian={jacobian:d}", "data", f"file={method.data_file}"]
-    subprocess.run([*command, "output", f"file={output}", "sig_figs=17"], check=True)
+    command += ["output", f"file={output}", "sig_figs=17"]
+    subprocess.run(command, cwd=settings.scratch, check=True)  # It leaves a profile.csv there.
     return np.loadtxt(output, delimiter=",", comments=["#", "lp__"])
 
 
