@@ -8,10 +8,11 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import brentq
 from scipy.special import expit
 
-_STRAY, _REMOTE = 1.25, 2.0  # Times as far from the centre as the reference's furthest draw
+_STRAY = 1.25  # Times as far from the centre as the reference's furthest draw
 FEWEST_STRAYS = 20
 _MOST_WEIGHED, _LEAST_OVERLAP = 600, 5
 _LEAST_MASS, _BEYOND_CHANCE = 1e-4, 5
+_STEPS, _VALLEY_NATS = 20, 3
 
 
 class _Normal:
@@ -52,17 +53,13 @@ class Hull:
         self._ends = points.min(axis=0) - self._centre, points.max(axis=0) - self._centre
         self._radius = self._normal.distance(points).max()
 
-    def reach(self, points: np.ndarray) -> np.ndarray:
-        """How far out each lies, where 1 is the edge."""
+    def strays(self, points: np.ndarray) -> np.ndarray:
+        """Which of these lie well beyond its edge."""
         points = points[:, self._used]
         with np.errstate(all="ignore"):
             along = np.maximum(*((points - self._centre) / end for end in self._ends))
-            return np.fmax(
-                along.max(axis=1, initial=0), self._normal.distance(points) / self._radius
-            )
-
-    def strays(self, points: np.ndarray) -> np.ndarray:
-        return self.reach(points) > _STRAY
+            overall = self._normal.distance(points) / self._radius
+            return np.fmax(along.max(axis=1, initial=0), overall) > _STRAY
 
 
 @dataclass(frozen=True)
@@ -87,25 +84,26 @@ def weigh(
     if not groups:
         return Weight(0.0, real=False, complete=True)
     own, *others = bridges = [_Bridge(g, rng) for g in (rng.permutation(reference), *groups)]
-    densities = np.nan_to_num(log_density(np.vstack([b.points for b in bridges])), nan=-np.inf)
-    at_home, *abroad = np.split(densities, np.cumsum([len(b.points) for b in bridges])[:-1])
+    paths = [np.linspace(group.mean(axis=0), reference.mean(axis=0), _STEPS) for group in groups]
+    points = [*(bridge.points for bridge in bridges), *paths]
+    densities = np.nan_to_num(log_density(np.vstack(points)), nan=-np.inf)
+    at_home, *abroad = np.split(densities, np.cumsum([len(each) for each in points])[:-1])
     log_home, sure = own.log_mass(at_home)
     if not sure:
         return Weight(0.0, real=False, complete=False)
     # One half of the reference strays from the other about as often as the posterior does from it.
     first, second = np.array_split(reference, 2)
-    by_chance = Hull(first).reach(second)
-    near = _BEYOND_CHANCE * ((by_chance > _STRAY).sum() + 1) / len(second)
-    remote = _BEYOND_CHANCE * (by_chance > _REMOTE).mean() + _LEAST_MASS
+    by_chance = _BEYOND_CHANCE * (Hull(first).strays(second).sum() + 1) / len(second)
     mass, real, complete = 0.0, False, True
-    for bridge, group, density in zip(others, groups, abroad, strict=True):
+    for bridge, density, path in zip(others, abroad, abroad[len(others) :], strict=False):
         log_mass, sure = bridge.log_mass(np.where(hull.strays(bridge.points), density, -np.inf))
         share = float(expit(log_mass - log_home))
         if not sure:
             complete = complete and share < _LEAST_MASS
             continue
         mass = max(mass, share)
-        real |= share > near or share * (hull.reach(group) > _REMOTE).mean() > remote
+        # Any sample misses some of a tail. A mode beyond a valley it would miss however long.
+        real |= share > (_LEAST_MASS if path.min() < path[0] - _VALLEY_NATS else by_chance)
     return Weight(mass, bool(real), complete)
 
 

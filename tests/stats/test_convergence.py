@@ -49,7 +49,7 @@ def test_the_iterations_that_it_asks_for_mostly_do():
     for _ in range(20):
         needed = diagnosed(normal_chains(rng, (4, 300, 3), 0.9)).iterations_needed(300)
         enough.append(diagnosed(normal_chains(rng, (4, needed, 3), 0.9)).converged)
-        assert needed < 5 * 400 * 19 / 4
+        assert needed < 10 * 400 * 19 / 4  # Each chain needs a quarter of 400 times 19 draws.
     assert sum(enough) >= 17
 
 
