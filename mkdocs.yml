@@ -19,6 +19,9 @@ nav:
       - results.md
       - metrics.md
       - verdicts.md
+      - references.md
+      - compare.md
+      - equal-terms.md
       - report.md
       - run-folder.md
   - Models:
