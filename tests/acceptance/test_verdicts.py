@@ -159,18 +159,6 @@ def test_check_rejects_a_variance_given_to_jags_as_an_sd(cli):
     assert result.status == 1 and found[:3] == ["different", "moments", "beta"]
 
 
-@pytest.fixture
-def german_credit(shared):
-    """A spec that lacks only its entries."""
-    tables = shared / "data" / "tables"
-    data = {"path": str(tables / "german_credit.csv"), "target": "bad_credit", "standardize": True}
-    args = {"alpha_scale": 1, "beta_scale": 1, "train_frac": 1}
-    return {
-        "model": {"class": "logistic_regression", "args": args, "data": data},
-        "reference": {"path": str(tables / "german_credit.posterior.csv")},
-    }
-
-
 @pytest.mark.parametrize("ppl", ["beanmachine", "beanmachine.graph"])
 def test_german_credit_ranks_bean_machines_nuts(run_spec, german_credit, ppl):
     sizes = {"iterations": 800, "num_warmup": 300}
