@@ -9,7 +9,8 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.pytensorf import reseed_rngs
 
-from pplbench.worker import Clock, Draws
+from pplbench.worker import Clock, Draws, Unavailable
+from pplbench_pymc.backend import chosen_mode
 from pplbench_pymc.compiled import Compiled
 from pplbench_pymc.points import Space
 from pplbench_pymc.program import INTERPRETED, require_continuous
@@ -26,6 +27,8 @@ class _Gaussian(Compiled):
 
     def build(self) -> None:
         require_continuous(self.model)
+        if chosen_mode(self.settings) == "JAX":  # It draws from copies of the generators.
+            raise Unavailable('PyMC\'s ADVI cannot be seeded in the mode "JAX". Use "NUMBA".')
         args = self.settings.infer_args
         self._space = Space(self.model, self.starts.example)
         self._logp = self.model.compile_logp()

@@ -7,6 +7,7 @@ from numba.core import event
 from pytensor.link.c.basic import get_module_cache
 
 from pplbench.worker import Data, Inference
+from pplbench_pymc.backend import chosen_mode, compiling
 from pplbench_pymc.points import Starts
 from pplbench_pymc.program import build_model, rebind
 
@@ -15,6 +16,11 @@ class Compiled(Inference):
     model: Any
     data: Data
     starts: Starts
+
+    @property
+    def radius(self) -> float | None:
+        """Of the jitter at the start. None is PyMC's own."""
+        return None
 
     @abstractmethod
     def build(self) -> None:
@@ -26,13 +32,13 @@ class Compiled(Inference):
 
     def compile(self, data: Data) -> None:
         modules = _c_modules_compiled()
-        with event.install_recorder("numba:compile") as numba:
+        with event.install_recorder("numba:compile") as numba, compiling(self.settings):
             self.model, self.data = build_model(self.program, data), data
-            radius = self.settings.infer_args.get("init_radius")
-            self.starts = Starts(self.program, self.model, data, radius)
+            self.starts = Starts(self.program, self.model, data, self.radius)
             self.build()
             self.rehearse()
-        self.cached = _c_modules_compiled() == modules and not numba.buffer
+        in_jax = chosen_mode(self.settings) == "JAX"  # Its code is not kept.
+        self.cached = _c_modules_compiled() == modules and not numba.buffer and not in_jax
 
     def bind(self, data: Data) -> None:
         if rebind(self.model, build_model(self.program, data)):

@@ -12,6 +12,7 @@ from pytensor.compile import SharedVariable
 from pytensor.graph import graph_inputs
 
 from pplbench.worker import Clock, Draws, Unavailable
+from pplbench_pymc.backend import chosen_mode
 from pplbench_pymc.compiled import Compiled
 from pplbench_pymc.points import Space
 from pplbench_pymc.program import derived, require_continuous
@@ -24,6 +25,8 @@ class Nutpie(Compiled):
         require_continuous(self.model)
         if self.settings.dtype != "float64":
             raise Unavailable('nutpie samples only in double precision. Set "dtype": "float64".')
+        if chosen_mode(self.settings) not in (None, "NUMBA"):
+            raise Unavailable("nutpie runs on Numba's code. Remove compile_args.mode, or use nuts.")
         outputs = derived(self.model)
         _name_containers([self.model.logp(), *outputs])
         # nutpie's compiled code cannot draw at random, so PyMC computes such deterministics.
@@ -83,14 +86,16 @@ def _name_containers(graphs: list[Any]) -> None:
 
 
 def _options(infer_args: Mapping[str, Any]) -> dict[str, Any]:
-    """The two ways to ask for a low-rank mass matrix become the one that this nutpie has."""
+    """The mass matrix, asked for in the words that this nutpie has."""
     options = dict(infer_args)
     switch, adaptation = options.pop(_SWITCH, None), options.pop("adaptation", None)
     low_rank = adaptation == "low_rank" if adaptation else bool(switch)
     if switch not in (None, low_rank):
         raise ValueError(f"`adaptation` and `{_SWITCH}` disagree. Give only `adaptation`.")
     if "adaptation" in signature(nutpie.sample).parameters:
-        return options | {"adaptation": "low_rank" if low_rank else "diag"}
+        return options | {"adaptation": adaptation or ("low_rank" if low_rank else "diag")}
+    if adaptation == "draw_diag":
+        return options | {"use_grad_based_mass_matrix": False}
     return options | {_SWITCH: low_rank}
 
 

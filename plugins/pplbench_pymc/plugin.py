@@ -15,7 +15,12 @@ _SWITCH = {"type": "boolean"}
 _ARRAY = {"type": "array", "minItems": 1}
 _SCALES = {"anyOf": [_POSITIVE, _ARRAY]}
 _ORDER = {"anyOf": [{"const": "random"}, _ARRAY | {"items": {"type": "integer"}}]}
+_INITS = ["adapt_diag", "adapt_full"]
 _HAMILTONIAN: dict[str, Any] = {
+    "init": {
+        "enum": ["auto", *_INITS, *(f"jitter+{name}" for name in [*_INITS, "adapt_diag_grad"])],
+        "description": "The start and the mass matrix, as in `pm.sample`.",
+    },
     "target_accept": _FRACTION,
     "adapt_step_size": _SWITCH,
     "scaling": _ARRAY,
@@ -47,7 +52,7 @@ _EVOLUTION: dict[str, Any] = _TUNED | {
 _NUTPIE: dict[str, Any] = {
     "target_accept": _FRACTION,
     "maxdepth": _COUNT,
-    "adaptation": {"enum": ["diag", "low_rank"]},
+    "adaptation": {"enum": ["diag", "draw_diag", "low_rank"]},
     "low_rank_modified_mass_matrix": _SWITCH,
 }
 _VARIATIONAL: dict[str, Any] = {
@@ -118,7 +123,7 @@ def pplbench_ppls() -> list[PPL]:
             target=f"{here}.target:Target",
             aliases=["pymc3"],
             translate=_translate,
-            compile_args=(),
+            compile_args=["mode"],
             language=Language(
                 [".py"], f"{here}.authored:read", f"{here}.inspection:Inspection", "gibbs"
             ),

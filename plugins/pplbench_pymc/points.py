@@ -113,8 +113,10 @@ class Space(Layout):
         self._names = [output.name for output in outputs]
         self._rngs = find_rng_nodes(outputs)
         if outputs:
+            # JAX would draw from copies of the generators, which `reseed` cannot reach.
+            mode = "NUMBA" if self._rngs and pytensor.config.mode == "JAX" else None
             self._derive = model.compile_fn(
-                outputs, inputs=self._inputs, point_fn=False, on_unused_input="ignore"
+                outputs, inputs=self._inputs, mode=mode, point_fn=False, on_unused_input="ignore"
             )
             self._derive.trust_input = True
 

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pymc as pm
 from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
-from pymc.step_methods.hmc.quadpotential import QuadPotentialDiagAdapt
+from pymc.step_methods.hmc import quadpotential
 
 from pplbench.worker import Clock, Draws, Unavailable
 from pplbench_pymc.compiled import Compiled
@@ -21,6 +21,7 @@ from pplbench_pymc.program import require_continuous
 _TICKS = 100
 _INITIAL_MASS_WEIGHT = 10  # As in `pm.init_nuts`
 _ARRAY_ARGS = ("S", "scaling", "w")
+_START_ARGS = ("init", "init_radius")  # These are not the step's.
 
 
 class _Chain(Compiled):
@@ -35,7 +36,7 @@ class _Chain(Compiled):
         return {
             name: np.asarray(value, float) if name in _ARRAY_ARGS else value
             for name, value in self.settings.infer_args.items()
-            if name != "init_radius"
+            if name not in _START_ARGS
         }
 
     def build(self) -> None:
@@ -85,11 +86,21 @@ class _Chain(Compiled):
 
 
 class _Hamiltonian(_Chain):
-    """Initialised by `jitter+adapt_diag`, PyMC's default."""
+    """Initialised as by `pm.init_nuts`."""
 
     step_class: ClassVar[Any]
 
+    @property
+    def init(self) -> str:
+        return self.settings.infer_args.get("init", "auto").replace("auto", "jitter+adapt_diag")
+
+    @property
+    def radius(self) -> float | None:
+        return self.settings.infer_args.get("init_radius", None if "jitter" in self.init else 0)
+
     def build(self) -> None:
+        if "scaling" in self.options and not self.init.endswith("adapt_diag"):
+            raise ValueError("`scaling` and `init` both set the mass matrix. Give only one.")
         require_continuous(self.model)
         super().build()
         with self.model:
@@ -107,12 +118,24 @@ class _Hamiltonian(_Chain):
     def fresh_step(self, start: Point) -> Any:
         options = self.options
         if "scaling" not in options:
-            mean = self.space.flatten(start)
-            options["potential"] = QuadPotentialDiagAdapt(
-                mean.size, mean, np.ones_like(mean), _INITIAL_MASS_WEIGHT
-            )
+            options["potential"] = self._potential(self.space.flatten(start))
         return self.step_class(
             model=self.model, initial_point=start, logp_dlogp_func=self._gradient, **options
+        )
+
+    def _potential(self, mean: np.ndarray) -> Any:
+        size, tune = mean.size, self.settings.num_warmup
+        if self.init.endswith("adapt_full"):
+            return quadpotential.QuadPotentialFullAdapt(
+                size, mean, np.eye(size), _INITIAL_MASS_WEIGHT
+            )
+        if self.init.endswith("adapt_diag_grad"):
+            stop = tune - 50 if tune > 250 else None
+            return quadpotential.QuadPotentialDiagAdaptExp(
+                size, mean, alpha=0.02, use_grads=True, stop_adaptation=stop
+            )
+        return quadpotential.QuadPotentialDiagAdapt(
+            size, mean, np.ones_like(mean), _INITIAL_MASS_WEIGHT
         )
 
 

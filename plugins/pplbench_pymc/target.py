@@ -10,6 +10,7 @@ from pymc.pytensorf import join_nonshared_inputs, rewrite_pregrad
 from pytensor.graph import clone_replace
 
 from pplbench.worker import CGradient, Data, Settings, Unconstrained, Values
+from pplbench_pymc.backend import chosen_mode, compiling
 from pplbench_pymc.c_gradient import Native
 from pplbench_pymc.points import Space, Starts
 from pplbench_pymc.program import INTERPRETED, build_model, rebind, require_continuous
@@ -19,15 +20,17 @@ class Target(Unconstrained):
     _c: Native | None
 
     def __init__(self, program: Any, data: Data, settings: Settings) -> None:
-        self._program = program
+        self._program, self._settings = program, settings
         self._dtype = np.dtype(settings.dtype)
-        self._build(build_model(program, data), data)
+        with compiling(settings):
+            self._build(build_model(program, data), data)
         self._rehearse()
 
     def bind(self, data: Data) -> None:
         model = build_model(self._program, data)
         if not rebind(self._model, model):
-            self._build(model, data)
+            with compiling(self._settings):
+                self._build(model, data)
         self._rehearse()
 
     def log_density(self, x: np.ndarray) -> float:
@@ -35,7 +38,7 @@ class Target(Unconstrained):
 
     def log_density_and_gradient(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = self._both(self._checked(x))
-        return float(value), gradient
+        return float(value), np.require(gradient, requirements="W")  # JAX's is read-only.
 
     def constrain(self, points: np.ndarray) -> Values:
         return self._space.constrain(self._space.unflatten(points))
@@ -50,9 +53,22 @@ class Target(Unconstrained):
     def reseed(self, seed: int) -> None:
         self._space.reseed(seed)
 
-    def c_gradient(self) -> CGradient:
+    def c_gradient(self) -> CGradient | None:
+        if chosen_mode(self._settings) not in (None, "NUMBA"):
+            return None  # It would be Numba's. The other backends are reached through Python.
         self._c = self._c or Native(self._model, *self._graph)
         return self._c.with_present_data()
+
+    def jax_log_density(self) -> Any:
+        """Without it, a JAX sampler would call JAX from within JAX, and wait for ever."""
+        if chosen_mode(self._settings) != "JAX":
+            return None
+        from jax.tree_util import Partial
+
+        # The data are compiled in, as in PyMC's own JAX samplers: shapes may depend on them.
+        data = [container.get_value() for container in self._value.get_shared()]
+        function = self._value.vm.jit_fn
+        return Partial(lambda x: function(x, *data)[0])
 
     def _checked(self, x: np.ndarray) -> np.ndarray:
         """The compiled functions trust their input, which halves the cost of a small one."""

@@ -57,7 +57,9 @@ class Nutpie:
 def _mass_matrix(adaptation: str) -> dict[str, Any]:
     if "adaptation" in signature(nutpie.sample).parameters:
         return {"adaptation": adaptation}
-    return {"low_rank_modified_mass_matrix": adaptation == "low_rank"}  # The last for Python 3.11
+    if adaptation == "draw_diag":  # The last nutpie for Python 3.11 has switches instead.
+        return {"use_grad_based_mass_matrix": False}
+    return {"low_rank_modified_mass_matrix": adaptation == "low_rank"}
 
 
 class _Model:

@@ -37,7 +37,7 @@ _PRECONDITIONING = _switch(True, "Adapt a diagonal mass matrix.")
 
 # Where a PPL has the same sampler as a method of its own, the settings have the same names.
 _NUTPIE = {
-    "adaptation": _choice("The form of the mass matrix.", "diag", "low_rank"),
+    "adaptation": _choice("The form of the mass matrix.", "diag", "draw_diag", "low_rank"),
     "target_accept": _acceptance(0.8),
     "maxdepth": _count(10, _DOUBLINGS),
 }

@@ -289,6 +289,8 @@ def test_nutpie_adapts_as_asked(ppl, programs):
     low_rank, usual = draws(adaptation="low_rank"), draws()["w"]
     assert problem.holds(low_rank) and (low_rank["w"] != usual).all()
     assert (draws(adaptation="diag")["w"] == usual).all()
+    from_draws = draws(adaptation="draw_diag")
+    assert problem.holds(from_draws) and (from_draws["w"] != usual).all()
     assert (draws(low_rank_modified_mass_matrix=True)["w"] == low_rank["w"]).all()
     with pytest.raises(ValueError, match="disagree"):
         draws(adaptation="diag", low_rank_modified_mass_matrix=True)

@@ -48,25 +48,34 @@ class TestTargets(contract.Targets):
         np.testing.assert_allclose(native, target.log_density_and_gradient(x)[1])
 
 
-def test_nuts_is_pm_sample_draw_for_draw(ppl, programs):
+@pytest.mark.filterwarnings("ignore:QuadPotentialFullAdapt is an experimental")
+@pytest.mark.parametrize(
+    "init", [None, "jitter+adapt_full", "adapt_diag", "jitter+adapt_diag_grad"]
+)
+def test_nuts_is_pm_sample_draw_for_draw(ppl, programs, init):
     import pymc as pm
 
-    data = Gaussian(1).data
-    inference = ppl.compile("nuts", programs.Gaussian, data, 150, 150, target_accept=0.1)
+    data, args = Gaussian(1).data, {"target_accept": 0.1} | ({"init": init} if init else {})
+    inference = ppl.compile("nuts", programs.Gaussian, data, 260, 150, **args)
     ours = trial(inference, data, 7)
     theirs = pm.sample(
         150,
-        tune=150,
+        tune=260,
         chains=1,
         random_seed=7,
-        target_accept=0.1,
         nuts_sampler="pymc",
         model=programs.Gaussian.model(data),
         progressbar=False,
         compute_convergence_checks=False,
+        **args,
     )
     np.testing.assert_array_equal(ours["values"]["w"], theirs.posterior["w"][0])
     assert ours["divergences"] == theirs.sample_stats["diverging"].sum() > 0
+
+
+def test_two_mass_matrices_are_refused(ppl, programs):
+    with pytest.raises(ValueError, match="Give only one"):
+        ppl.compile("nuts", programs.Gaussian, Gaussian(1).data, init="adapt_full", scaling=[1] * 3)
 
 
 def test_gradients_are_the_calls_really_made(ppl, programs, monkeypatch):

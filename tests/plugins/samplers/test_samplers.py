@@ -118,6 +118,7 @@ def test_a_gradient_that_only_python_has_serves_too(method):
     ("method", "setting"),
     [
         ("nutpie", {"adaptation": "low_rank"}),
+        ("nutpie", {"adaptation": "draw_diag"}),
         ("nutpie", {"maxdepth": 1.0}),
         ("walnuts", {"max_trajectory_doublings": 2.0}),
         pytest.param("emcee", {"move": "differential_evolution"}, marks=pytest.mark.slow),
