@@ -1,5 +1,7 @@
 """ADVI, Pathfinder and the Laplace approximation, through CmdStanPy."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,7 +43,14 @@ class Pathfinder(CmdStanMethod):
         # Stan writes them path by path, so the first n draws would not be a fair sample.
         rows = np.random.default_rng(seed).permutation(fit.draws())[: self.settings.num_draws]
         # Resampled draws no longer come from q, so their ratios would not describe it.
-        return _draws(self.columns(fit, rows), None if self._resamples else ("lp__", "lp_approx__"))
+        densities = None if self._resamples else ("lp__", "lp_approx__")
+        return replace(_draws(self.columns(fit, rows), densities), sampler_s=self._own_seconds())
+
+    def _own_seconds(self) -> float | None:
+        """They end Stan's file. ADVI and Laplace report none."""
+        endings = b"".join(file.read_bytes()[-500:] for file in self.output.glob("*.csv"))
+        total = re.search(rb"([\d.]+) seconds \(Total\)", endings)
+        return float(total[1]) if total else None
 
     @property
     def _resamples(self) -> bool:

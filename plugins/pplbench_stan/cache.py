@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -11,6 +12,13 @@ from pplbench.worker import Settings
 
 # PyStan 2 took these. They never changed the compiled code.
 _COSMETIC = ("charset", "model_name", "obfuscate_model_name", "verbose")
+# The target would not get these, or the cache would not see what they name.
+_NOT_FOR_MAKE = {
+    "STANCFLAGS": "Use compile_args.stanc_options.",
+    "CXXFLAGS_PROGRAM": "Use compile_args.extra_compile_args.",
+    "USER_HEADER": "Write the function in Stan.",
+    "STAN_OPENCL": "Stan runs on the CPU here.",
+}
 
 
 def compiled(cache: Path, identity: object, build: Callable[[Path], None]) -> tuple[Path, bool]:
@@ -31,7 +39,10 @@ def compiled(cache: Path, identity: object, build: Callable[[Path], None]) -> tu
 
 
 def compile_flags(settings: Settings, known: Collection[str]) -> dict[str, list[str]]:
-    """The entry's `compile_args`: a list of flags for each known name."""
+    """The entry's `compile_args`: a list of flags for each known name.
+
+    `cpp_options` become make's `NAME=value`, and are absent unless some are set.
+    """
     for name, flags in settings.compile_args.items():
         if name in _COSMETIC:
             continue
@@ -40,6 +51,28 @@ def compile_flags(settings: Settings, known: Collection[str]) -> dict[str, list[
                 f"compile_args.{name} is unknown to the backend {settings.backend!r}. "
                 f"Choose from: {', '.join(known)}."
             )
+        if name == "cpp_options":
+            continue
         if not isinstance(flags, list) or not all(isinstance(flag, str) for flag in flags):
             raise ValueError(f"compile_args.{name} is {flags!r}. Give a list of strings.")
-    return {name: settings.compile_args.get(name, []) for name in known}
+    lists = {name: settings.compile_args.get(name, []) for name in known if name != "cpp_options"}
+    assignments = _assignments(settings.compile_args.get("cpp_options", {}))
+    return lists | ({"cpp_options": assignments} if assignments else {})
+
+
+def _assignments(options: object) -> list[str]:
+    if not isinstance(options, dict) or not all(
+        re.fullmatch(r"[A-Z][A-Z0-9_]*", name) and isinstance(value, str | int)
+        for name, value in options.items()
+    ):
+        raise ValueError(
+            f"compile_args.cpp_options is {options!r}. Give CmdStan's make variables, in capitals, "
+            'such as {"STAN_NO_RANGE_CHECKS": true}.'
+        )
+    if refused := sorted(options.keys() & _NOT_FOR_MAKE):
+        raise ValueError(
+            f"compile_args.cpp_options cannot set {refused[0]}. {_NOT_FOR_MAKE[refused[0]]}"
+        )
+    # make's switches are on when they hold anything, even "False".
+    words = {True: "true", False: ""}
+    return [f"{k}={words[v] if isinstance(v, bool) else v}" for k, v in sorted(options.items())]

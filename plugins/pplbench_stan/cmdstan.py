@@ -167,7 +167,7 @@ def _model(code: str, settings: Settings) -> tuple[Any, bool]:
     """The compiled program, and whether it was cached."""
     home = settings.tools["cmdstan"]
     cmdstanpy.set_cmdstan_path(str(home))
-    flags = compile_flags(settings, ["extra_compile_args", "stanc_options"])
+    flags = compile_flags(settings, ["extra_compile_args", "stanc_options", "cpp_options"])
     identity = [code, flags, *cmdstan_identity(home)]
     executable, cached = compiled(
         settings.cache / "cmdstan", identity, lambda target: _build(code, flags, home, target)
@@ -176,13 +176,17 @@ def _model(code: str, settings: Settings) -> tuple[Any, bool]:
 
 
 def _build(code: str, flags: dict[str, list[str]], home: Path, target: Path) -> None:
-    make, make_variables = cmdstan_make(home)
+    make, make_variables = cmdstan_make(home, flags.get("cpp_options", ()))
     cmdstanpy.set_make_env(make)
     if flags["extra_compile_args"]:
         make_variables["CXXFLAGS_PROGRAM"] = " ".join(flags["extra_compile_args"])
     with build_folder() as folder:
         source = Path(folder, "model.stan")
         source.write_text(code, encoding="utf-8")
+        if "cpp_options" in flags:
+            # make would reuse objects that were built with other options, or leave ours to others.
+            main = shutil.copy(home / "src" / "cmdstan" / "main.cpp", folder)
+            make_variables |= {"CMDSTAN_MAIN": str(main), "PRECOMPILED_HEADERS": "false"}
         executable = cmdstanpy.compile_stan_file(
             source,
             stanc_options={flag.lstrip("-"): True for flag in flags["stanc_options"]},

@@ -41,18 +41,23 @@ def library(source: Source, settings: Settings) -> tuple[Path, bool]:
     if settings.backend == "pystan":
         home = httpstan_home()
         flags = compile_flags(settings, ["extra_compile_args"])
-        stanc, link, stan = home / "stanc", _against_httpstan, [version("httpstan"), str(home)]
+        stanc = home / "stanc"
+        stan: list[object] = [version("httpstan"), str(home)]
     else:
         home = settings.tools["cmdstan"]
-        flags = compile_flags(settings, ["extra_compile_args", "stanc_options"])
-        stanc, link, stan = home / "bin" / "stanc", _against_cmdstan, cmdstan_identity(home)  # type: ignore[assignment]
+        flags = compile_flags(settings, ["extra_compile_args", "stanc_options", "cpp_options"])
+        stanc, stan = home / "bin" / "stanc", cmdstan_identity(home)
 
     def build(target: Path) -> None:
         with build_folder() as name:
             folder = Path(name)
             _translate(source, stanc, flags.get("stanc_options", []), folder)
             ours = [str(shutil.copy(_INTERFACE, folder)), "-o", str(folder / "model.so")]
-            link(home, folder, [*_SHARED, *flags["extra_compile_args"], *ours])
+            ours = [*_SHARED, *flags["extra_compile_args"], *ours]
+            if settings.backend == "pystan":
+                _against_httpstan(home, ours)
+            else:
+                _against_cmdstan(home, folder, ours, flags.get("cpp_options", []))
             shutil.copy(folder / "model.so", target)
 
     identity = [source.code, flags, stan, _INTERFACE.read_text(), _SHARED, _HTTPSTAN, _OWN_RUNTIME]
@@ -67,15 +72,15 @@ def _translate(source: Source, stanc: Path, options: Sequence[str], folder: Path
         raise BadProgram(source.relocate(ran.stderr))
 
 
-def _against_httpstan(home: Path, folder: Path, ours: list[str]) -> None:
+def _against_httpstan(home: Path, ours: list[str]) -> None:
     pythons = (sysconfig.get_config_var("CFLAGS") or "").split()
     parts = ["sundials_cvodes", "sundials_idas", "sundials_kinsol", "sundials_nvecserial", "tbb"]
     paths = [f"-I{home / 'include'}", f"-L{home / 'lib'}", f"-Wl,-rpath,{home / 'lib'}"]
     _run([*pystan_compiler(), *pythons, *_HTTPSTAN, *ours, *paths, *(f"-l{p}" for p in parts)])
 
 
-def _against_cmdstan(home: Path, folder: Path, ours: list[str]) -> None:
-    make, variables = cmdstan_make(home)
+def _against_cmdstan(home: Path, folder: Path, ours: list[str], cpp_options: list[str]) -> None:
+    make, variables = cmdstan_make(home, cpp_options)
     variables["OURS"] = " ".join(ours + (_OWN_RUNTIME if sys.platform == "linux" else []))
     (folder / "rule").write_text(_RULE)
     files = ["-C", str(home), "-f", "makefile", "-f", str(folder / "rule")]

@@ -13,6 +13,10 @@ def chain(columns: Mapping[str, np.ndarray], num_warmup: int, messages: str) -> 
     # Each trajectory starts with a fresh gradient, as in PyMC.
     gradients = 1 + columns["n_leapfrog__"].astype(np.int64)
     diverging = columns["divergent__"][num_warmup:].astype(bool)
+    phases = {
+        f"{phase.lower().replace('-', '')}_s": float(seconds)
+        for seconds, phase in re.findall(r"([\d.e+-]+) seconds \((Warm-up|Sampling)", messages)
+    }
     return Draws.split(
         {name: column for name, column in columns.items() if not name.endswith("__")},
         num_warmup,
@@ -25,8 +29,6 @@ def chain(columns: Mapping[str, np.ndarray], num_warmup: int, messages: str) -> 
             "step_size": columns["stepsize__"][num_warmup:],
         },
         work=gradients,
-        extras={
-            f"{phase.lower().replace('-', '')}_s": float(seconds)
-            for seconds, phase in re.findall(r"([\d.e+-]+) seconds \((Warm-up|Sampling)", messages)
-        },
+        extras=phases,
+        sampler_s=sum(phases.values()) if len(phases) == 2 else None,
     )

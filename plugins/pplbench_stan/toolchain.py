@@ -5,6 +5,7 @@ import re
 import shutil
 import sysconfig
 import tempfile
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -36,15 +37,16 @@ def cmdstan_identity(home: Path) -> list[object]:
     return [cmdstan_version(home), str(home), local.exists() and local.read_text()]
 
 
-def cmdstan_make(home: Path) -> tuple[str, dict[str, str]]:
+def cmdstan_make(home: Path, cpp_options: Sequence[str] = ()) -> tuple[str, dict[str, str]]:
     """make and its variables. conda-forge's CmdStan links only with its environment's compiler."""
+    given = dict(option.split("=", 1) for option in cpp_options)
     programs, make = home.parent, os.environ.get("MAKE", "make")
     if not (programs.parent / "conda-meta").is_dir():
-        return make, {}
+        return make, given
     compilers = [*programs.glob("*-conda-*-c++"), *programs.glob("*-apple-*-clang++")]
     return (
         str(programs / "make") if (programs / "make").exists() else make,
-        {"CXX": str(compilers[0])} if compilers else {},
+        ({"CXX": str(compilers[0])} if compilers else {}) | given,
     )
 
 

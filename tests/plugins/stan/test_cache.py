@@ -6,6 +6,7 @@ import pytest
 
 from pplbench_stan.cache import compile_flags, compiled
 from pplbench_stan.program import stan_code
+from pplbench_stan.toolchain import cmdstan_make
 from tests.plugins.stan import direct
 
 
@@ -62,3 +63,19 @@ def test_compile_args_are_checked(tmp_path):
         flags(extra=["-O2"])
     with pytest.raises(ValueError, match="list of strings"):
         flags(extra_compile_args="-O2")
+
+
+def test_cpp_options_become_makes_variables(tmp_path):
+    def flags(options):
+        given = direct.settings(tmp_path, compile_args={"cpp_options": options})
+        return compile_flags(given, ["cpp_options"])
+
+    assert flags({}) == {}
+    assignments = flags({"STAN_THREADS": False, "O": 1, "STAN_CPP_OPTIMS": True})["cpp_options"]
+    assert assignments == ["O=1", "STAN_CPP_OPTIMS=true", "STAN_THREADS="]
+    assert cmdstan_make(tmp_path, ["CXX=g++ -std=c++20"])[1] == {"CXX": "g++ -std=c++20"}
+    for bad in (["O=1"], {"stan_threads": True}, {"O": [1]}):
+        with pytest.raises(ValueError, match="in capitals"):
+            flags(bad)
+    with pytest.raises(ValueError, match=r"Use compile_args\.stanc_options"):
+        flags({"STANCFLAGS": "--O1"})

@@ -1,4 +1,7 @@
+from dataclasses import replace
 from itertools import combinations_with_replacement
+from pkgutil import resolve_name
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -87,6 +90,54 @@ def test_log_ratio_is_the_model_over_a_normal(run, label):
     assert misfit(log_p + ratio[:200].to_numpy()) > 1e-3
 
 
+@pytest.mark.parametrize("settings", ["cmdstan"], indirect=True)
+@pytest.mark.parametrize(("paths", "resample"), [(1, True), (4, True), (4, False)])
+def test_pathfinder_reports_stans_own_seconds(settings, paths, resample):
+    from pplbench_stan.approximations import Pathfinder
+
+    model = pplbench.get_model("logistic_regression", **ARGS)
+    args = {"num_paths": paths, "psis_resample": resample}
+    method = Pathfinder(resolve_name(PROGRAM), replace(settings, infer_args=args))
+    method.compile(model.inputs(model.generate(1).train))
+    assert direct.infer(method, 1).sampler_s > 0
+
+
+@pytest.mark.parametrize("settings", ["cmdstan"], indirect=True)
+def test_other_cpp_options_are_another_executable(settings, tmp_path, monkeypatch):
+    from pplbench_stan import cmdstan
+
+    monkeypatch.setattr(cmdstan, "_build", lambda code, flags, home, target: target.touch())
+    monkeypatch.setattr(cmdstan.cmdstanpy, "CmdStanModel", lambda exe_file: None)
+
+    def cached(**args):
+        return cmdstan._model("model {}", replace(settings, cache=tmp_path, compile_args=args))[1]
+
+    assert not cached() and cached(cpp_options={})
+    assert [cached(cpp_options={"O": level}) for level in (1, 2, 1)] == [False, False, True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", ["cmdstan"], indirect=True)
+def test_cpp_options_reach_the_executable_and_the_target(settings):
+    from pplbench_stan.cmdstan import NUTS
+    from pplbench_stan.target import Target
+
+    # Without range checks, the third row of a matrix's first column is its second column.
+    code = """
+        parameters { real x; }
+        model { matrix[2, 2] m = [[0, x], [0, 0]]; target += -square(m[3, 1]); }
+    """
+    program = SimpleNamespace(source=code)
+    options = {"STAN_NO_RANGE_CHECKS": True, "STAN_THREADS": False, "O": 0}
+    given = replace(settings, compile_args={"cpp_options": options})
+    assert Target(program, {}, given).log_density(np.array([2.0])) == -4
+    method = NUTS(program, given)
+    method.compile({})
+    built = method.model.exe_info()
+    assert (built["STAN_NO_RANGE_CHECKS"], built["STAN_THREADS"]) == ("true", "false")
+    assert direct.infer(method, 1).values["x"].std() > 0.3
+
+
 def test_resampled_pathfinder_offers_no_ratio(run):
     assert "sample_stats" not in run.to_arviz("pathfinder")
 
@@ -99,6 +150,7 @@ def test_a_repeated_seed_samples_again_and_binding_does_not_compile(settings, mo
     results, calls = direct.apart(direct.trials, settings, PROGRAM, [data, data, flipped, data])
     first, again, other, back = (result.values["beta"] for result in results)
     assert calls == 4
+    assert all(r.sampler_s == r.extras["warmup_s"] + r.extras["sampling_s"] for r in results)
     assert (first == again).all() and (first == back).all()
     np.testing.assert_allclose(other.mean(axis=0), -first.mean(axis=0), atol=0.08)
     assert np.abs(first.mean(axis=0)).max() > 0.2
