@@ -56,7 +56,7 @@ _MCLMC = {
     "diagonal_preconditioning": _switch(True, "Adapt a diagonal mass matrix."),
     "thinning": _THINNING | {"default": 8},
 }
-# The stopping rules are Stan's. BlackJAX's own stop far from the mode.
+# `maxiter`, `ftol` and `gtol` are Stan's. BlackJAX's own can stop far from the mode.
 _PATHFINDER = {
     "elbo_draws": _count(200, "Draws per estimate of the ELBO along the path."),
     "maxiter": _count(1000, "Most iterations of L-BFGS."),
