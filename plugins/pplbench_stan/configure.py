@@ -1,4 +1,4 @@
-"""Refuses the settings that Stan cannot honour, before anything is imported."""
+"""Runs before anything is imported, and refuses the settings that Stan cannot honour."""
 
 from pplbench.worker import Settings, Unavailable
 
@@ -9,3 +9,12 @@ def configure(settings: Settings) -> None:
             f"Stan runs in float64 on the CPU, not in {settings.dtype} on {settings.device}. "
             'Give this entry "dtype": "float64" and "device": "cpu".'
         )
+    if settings.backend == "stanli":
+        start_stanli()
+
+
+def start_stanli() -> None:
+    """On a CPU with AMX, its parser's runtime aborts the process if JAX has computed first."""
+    import stanli
+
+    stanli.stan_to_mir("model {}")

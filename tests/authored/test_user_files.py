@@ -89,3 +89,16 @@ def test_a_program_that_loads_its_own_data_runs_again_when_they_change(here):
         digests.add(run.rows[0]["data"])
     assert len(digests) == 2
     assert not Path("__pycache__").exists()
+
+
+@pytest.mark.ppl
+def test_a_sampler_may_compute_with_jax_as_it_is_imported(run_spec, here):
+    here(
+        early_py="import jax, numpy as np\n"
+        "jax.jit(lambda x: x @ x)(np.ones((50, 50)))\n"
+        "def sample(target, *, num_warmup, num_draws, seed):\n"
+        "    return np.random.default_rng(seed).normal(size=(num_draws, target.dim))\n"
+    )
+    inference = {"class": "early.py:sample", "backend": "stanli"}
+    entry = {"name": "stan", "program": "noncentred.stan", "inference": inference}
+    assert run_spec(custom(entry, iterations=20)).rows[0]["num_draws"] == 10

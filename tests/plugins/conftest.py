@@ -1,8 +1,11 @@
 """A test in a PPL's folder is marked `ppl`, unless its file is one of those that need none."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
+from pplbench_stan.configure import start_stanli
 
 pytest.register_assert_rewrite("tests.plugins.ppl_contract")
 
@@ -14,6 +17,11 @@ _WITHOUT_PPL = ("test_setup.py", "stan/test_data.py", "stan/test_cache.py")
 def _needs_ppl(path):
     in_folder = path.parent.parent == _HERE and path.parent.name in _PPL_FOLDERS
     return in_folder and path.match("test_*.py") and not any(map(path.match, _WITHOUT_PPL))
+
+
+def pytest_configure(config):
+    if find_spec("stanli") and not config.getoption("no_ppl"):
+        start_stanli()  # Some tests use it in this process, after others have used JAX.
 
 
 def pytest_itemcollected(item):

@@ -49,7 +49,7 @@ class Noise(Inference):
             "cores": sorted(os.sched_getaffinity(0)),
             "span": [started, time.time()],
             "parent": os.getppid(),
-            "launch": Path(sys.argv[1]).read_text(),
+            "launch": Path(sys.orig_argv[-1]).read_text(),
             "oom_score_adj": int(Path("/proc/self/oom_score_adj").read_text()),
         }
         return Draws(values, extras=extras)
