@@ -83,6 +83,11 @@ def _plain(value: Any) -> Any:
         items = [_plain(value.get(slot)) for slot in slots]
         return None if None in items or not items else dict(zip(slots, items, strict=True))
     if holds_tuples(value):
+        if isinstance(value[0], list):
+            raise BadProgram(
+                "The data hold an array of tuples with two or more dimensions, whose elements Stan "
+                "would read in the wrong order. Make it a tuple of arrays, or one-dimensional."
+            )
         items = [_plain(item) for item in value]
         return None if None in items else items
     try:

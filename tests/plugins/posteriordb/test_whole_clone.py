@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import pplbench
@@ -74,12 +73,11 @@ def _fault(clone, posterior, backend, folder):
 
 
 def test_shapes_come_from_stan_where_the_database_is_wrong(run_spec, clone):
-    name = WRONG_DIMENSIONS[0]
+    name = WRONG_DIMENSIONS[1]
     listed = json.loads((clone / f"posteriors/{name}.json").read_text())["dimensions"]
     run = run_spec(_spec(clone, name, "stanli", "nuts", iterations=100, trials=1))
     draws = run.posterior("stan-nuts")
-    assert draws["alpha"].shape == (1, 50, run.problem().train["N"])
-    assert any(draws[k].size != 50 * np.prod(size) for k, size in listed.items() if k in draws)
+    assert (listed["beta"], draws["beta"].shape) == (2, (1, 50, 3))
 
 
 def test_a_port_runs_against_the_posteriors_data_and_reference(run_spec, clone, tmp_path):

@@ -9,7 +9,7 @@ from tests.plugins.stan import direct
 
 source = Path(__file__).with_name("authored") / "model" / "everything.stan"
 
-MATRICES = np.arange(16.0).reshape(2, 2, 2, 2)
+MATRICES = np.arange(16.0).reshape(4, 2, 2)
 DATA = named_values(
     {
         "N": 3,
@@ -17,7 +17,7 @@ DATA = named_values(
         "pick": [1, 2],
         "none": [],
         "odd": ["NaN", "Inf", "-Inf"],
-        "pairs": [[{"1": 2 * i + j, "2": MATRICES[i, j].tolist()} for j in (0, 1)] for i in (0, 1)],
+        "pairs": [{"1": i, "2": matrix.tolist()} for i, matrix in enumerate(MATRICES)],
         # The program's comment has these words.
         "kind": [[1], [2, 3]],
         "output": "text",
@@ -35,8 +35,8 @@ SHAPES = {
     "small": (),
     "noise": (),
     "odd_again": (3,),
-    "pairs_again.1": (2, 2),
-    "pairs_again.2": (2, 2, 2, 2),
+    "pairs_again.1": (4,),
+    "pairs_again.2": (4, 2, 2),
     "z": (2, 2),
 }
 
@@ -56,6 +56,6 @@ def assert_outputs(draws):
     np.testing.assert_allclose((draws["L"] ** 2).sum(axis=-1), 1)
     assert (draws["both.2"] > 0).all()
     np.testing.assert_array_equal(draws["odd_again"][-1], [np.nan, np.inf, -np.inf])
-    np.testing.assert_array_equal(draws["pairs_again.1"][-1], [[0, 1], [2, 3]])
+    np.testing.assert_array_equal(draws["pairs_again.1"][-1], [0, 1, 2, 3])
     np.testing.assert_array_equal(draws["pairs_again.2"][-1], MATRICES)
     np.testing.assert_array_equal(draws["z"][-1], [[1, 2], [3, draws["mu"][-1]]])

@@ -118,7 +118,7 @@ def test_the_c_function_agrees_and_a_rejection_is_no_density(target):
 def test_an_index_out_of_range_is_no_rejection(target):
     target.bind(DATA | {"pick": np.array([0, 1])})
     assert target.cached and direct.call_c(target, POINTS[0])[0] != 0
-    with pytest.raises(BadProgram, match=r"cuts.*'everything.stan', line 27"):
+    with pytest.raises(BadProgram, match=r"index 0 out of range.*'everything.stan', line 27"):
         target.log_density_and_gradient(POINTS[0])
 
 
@@ -151,7 +151,9 @@ def test_inspection_compiles_what_stanli_cannot_run(settings):
     reason = inspection.why_not_finite(np.append(60, POINTS[0, 1:]))
     assert "x is too large: 60 (in '../common/shift.stan', line 2" in reason
     with pytest.raises(BadProgram, match=r"pairs\.2"):
-        StanInspection(everything, DATA | {"pairs": [[{"1": 0, "2": 1}] * 2] * 2}, settings)
+        StanInspection(everything, DATA | {"pairs": [{"1": 0, "2": 1}] * 4}, settings)
+    with pytest.raises(BadProgram, match="wrong order"):
+        StanInspection(everything, DATA | {"pairs": [DATA["pairs"]] * 2}, settings)
 
 
 def _one_trial(code, settings):

@@ -8,7 +8,7 @@ data {
   array[2] int pick;
   matrix[0, 2] none;
   array[3] real odd;
-  array[2, 2] tuple(int, matrix[2, 2]) pairs;
+  array[4] tuple(int, matrix[2, 2]) pairs;
 }
 parameters {
   real mu;
@@ -32,6 +32,6 @@ generated quantities {
   real<upper=10> small = mu;
   real noise = normal_rng(0, 1);
   array[3] real odd_again = odd;
-  array[2, 2] tuple(int, matrix[2, 2]) pairs_again = pairs;
+  array[4] tuple(int, matrix[2, 2]) pairs_again = pairs;
   complex_vector[2] z = [to_complex(1, 2), to_complex(3, mu)]';
 }
