@@ -9,7 +9,7 @@ from pplbench.records.request import Code, Request
 from pplbench.registry.code import texts_in
 from pplbench.spec.validation import absolute
 from pplbench.worker.protocol import Home
-from pplbench.worker.user_files import fingerprint
+from pplbench.worker.user_files import SYSTEM, fingerprint
 
 
 def home_of(
@@ -41,7 +41,7 @@ def home_of(
         _normal(start / text)
         for text, beside in texts
         for start in (beside, working or beside)
-        if os.path.isfile(start / text)  # noqa: PTH113 (this never raises)
+        if _is_file(start / text)
     }
     return Home(
         folder=str(folder),
@@ -95,7 +95,15 @@ def _is_path(text: str, folder: Path) -> bool:
     """A bare word that happens to be a folder's name, such as `dense`, stays a word."""
     path = absolute(text, folder)
     folder_named = "/" in text.lstrip("/") and os.path.isdir(path)  # noqa: PTH112
-    return os.path.isfile(path) or folder_named  # noqa: PTH113 (this never raises)
+    return _is_file(path) or (folder_named and _is_theirs(path))
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path) and _is_theirs(path)  # noqa: PTH113 (this never raises)
+
+
+def _is_theirs(path: Path) -> bool:
+    return not any(path.is_relative_to(folder) for folder in SYSTEM)
 
 
 def _normal(path: Path) -> Path:

@@ -67,16 +67,27 @@ class Mirror:
             )
             for role, each in request.code.items()
         }
+        # A full path may be a place for output, which a copy would swallow.
+        shared = {
+            path for text, path in request.paths.items() if text == path and self._is_here(path)
+        }
         home = replace(
             home,
             folder=moved(home.folder),
             working=home.working and moved(home.working),
             code=[moved(path) for path in home.code],
-            named=[moved(path) for path in home.named],
+            named=[path if path in shared else moved(path) for path in home.named],
             root=str(root),
         )
-        paths = {text: moved(path) for text, path in request.paths.items()}
+        paths = {k: path if path in shared else moved(path) for k, path in request.paths.items()}
         return replace(request, code=code, home=home, paths=paths)
+
+    def _is_here(self, path: str) -> bool:
+        """Whether this host has that file or folder as the user has it."""
+        within = (Path(file) for file in self.files if Path(file).is_relative_to(path))
+        return Path(path).exists() and all(
+            file.is_file() and file.read_bytes() == self.files[str(file)] for file in within
+        )
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

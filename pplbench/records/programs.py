@@ -3,9 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pplbench.records.models import Variable
 from pplbench.records.result import SameModel
+
+if TYPE_CHECKING:  # It imports xarray, which `pplbench list` must not wait for.
+    from pplbench.records.models import Variable
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Surveyed:
 class Survey:
     """A case's programs, as their PPLs see them with its data."""
 
-    variables: Mapping[str, Variable]
+    variables: Mapping[str, "Variable"]
     programs: Mapping[str, Surveyed | str]
     """By `Entry.program_key`. Text says why one cannot run here."""
     files: Mapping[str, str]

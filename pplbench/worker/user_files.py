@@ -11,7 +11,7 @@ from typing import Any
 
 from pplbench.worker.protocol import Home
 
-_SYSTEM = ("/dev", "/proc", "/sys", "/etc")
+SYSTEM = ("/dev", "/proc", "/sys", "/etc")
 _LISTERS = ("os", "glob", "pathlib")
 
 
@@ -37,7 +37,7 @@ class UserFiles:
         self._home = home
         self._folders = [Path(folder) for folder in (home.folder, *folders)]
         packages = [path for path in sys.path if path.endswith("-packages")]
-        library = [str(Path(os.__file__).parent), *packages, *ours, *_SYSTEM]
+        library = [str(Path(os.__file__).parent), *packages, *ours, *SYSTEM]
         self._library = [Path(path) for path in library]
         self._read = {Path(path): fingerprint(Path(path)) for path in home.named}
         self._ignored = {Path(path) for path in home.code}
@@ -70,7 +70,7 @@ class UserFiles:
             return
         path = Path(os.path.normpath(Path(os.fsdecode(arguments[0] or ".")).absolute()))
         if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
-            self._ignored.add(path)  # What it writes is no input.
+            self._ignored |= {path, path.parent}  # What it writes is no input, nor is where.
         elif path not in self._read and self._theirs(path):
             if event != "open":
                 caller = next(f for f in _callers() if _package(f) not in (*_LISTERS, "pplbench"))

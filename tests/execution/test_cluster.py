@@ -65,8 +65,8 @@ def test_a_cluster_gives_the_same_draws_without_our_files(cli, client, tmp_path,
     assert json.loads(Path("there/run.json").read_text())["scheduler"] == client.scheduler.address
     extras = [run.extras(label)[0] for label in "ab"]
     assert {extra["parent"] for extra in extras} == set(client.run(os.getpid).values())
-    for ours in (tmp_path, Path(spec["plugins"][0]), "pplbench-inputs-"):
-        assert not any(str(ours) in extra["launch"].replace(str(place), "") for extra in extras)
+    for ours in (f'"{tmp_path}', f'"{spec["plugins"][0]}', "pplbench-inputs-"):
+        assert not any(ours in extra["launch"].replace(str(place), "") for extra in extras)
     # Its trials serve a local run, too.
     kept = trial_files("there")
     assert cli(spec, "--out", "there").status == 0

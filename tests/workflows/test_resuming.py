@@ -79,11 +79,10 @@ def test_a_fault_in_scoring_costs_no_draws(spec, tmp_path):
     assert workers(pplbench.run(spec, tmp_path / "run")) == {"a": [made_by] * 2}
 
 
-def test_a_failed_fit_resumes_at_its_first_missing_trial(toy_spec, tmp_path):
-    (switch := tmp_path / "switch").touch()
-    spec = toy_spec(flaky={"fault": "raise", "after": 2, "while_exists": str(switch)})
+def test_a_failed_fit_resumes_at_its_first_missing_trial(toy_spec, tmp_path, monkeypatch):
+    spec = toy_spec(flaky={"fault": "raise", "after": 2})
     assert pplbench.run(spec, tmp_path / "run").rows[0]["status"] == "failed"
-    switch.unlink()
+    monkeypatch.setenv("TOY_CURED", "1")
     resumed = pplbench.run(spec, tmp_path / "run")
     made_by = workers(resumed)["flaky"]
     assert made_by[0] == made_by[1] != made_by[2] == made_by[3]

@@ -37,8 +37,8 @@ class Exact(Inference):
     def infer(self, seed, clock):
         args, warmup = self.settings.infer_args, self.settings.num_warmup
         self.calls += 1
-        # With `while_exists`, a fault can be cured without changing the spec.
-        active = self.calls > args.get("after", 0) and Path(args.get("while_exists", ".")).exists()
+        # With TOY_CURED, a fault is cured without a change to the spec or its files.
+        active = self.calls > args.get("after", 0) and "TOY_CURED" not in os.environ
         active = active and self.settings.num_draws > args.get("beyond_draws", 0)
         fault = args.get("fault") if active else None
         self._misbehave(fault, args)
