@@ -9,7 +9,7 @@ import json
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -81,9 +81,9 @@ def gradients(folder: Path, seed: int) -> Verdicts:
     (folder / "hmc.py").write_text(HMC)
 
     def hmc(number: int, waste: float) -> Path:
-        inference = {"class": f"{folder}/hmc.py:sample", "backend": "stanli"}
-        entry = {"name": "stan", "program": f"{folder}/normal.stan"}
-        entry |= {"inference": inference | {"infer_args": {"waste": waste}}}
+        sampler = f"{folder}/hmc.py:sample"
+        inference = {"class": sampler, "backend": "stanli", "infer_args": {"waste": waste}}
+        entry = {"name": "stan", "program": f"{folder}/normal.stan", "inference": inference}
         sizes = {"trials": 12, "iterations": 1600, "num_warmup": 100, "seed": 3 * seed + number}
         out = run(folder / str(number), {"model": {"class": "custom"}, "ppls": [entry], **sizes})
         [row] = json.loads((out / "summary.json").read_text())["results"]
@@ -118,7 +118,7 @@ def strict(folder: Path, seed: int) -> Verdicts:
 
 def main(kind: str = "paired", count: str = "20") -> int:
     rerun = {"paired": paired, "gradients": gradients, "strict": strict}[kind]
-    reruns, started, right = int(count), time.monotonic(), defaultdict(int)
+    reruns, started, right = int(count), time.monotonic(), Counter[str]()
     for seed in range(reruns):
         with tempfile.TemporaryDirectory() as folder:
             for name, correct in rerun(Path(folder), seed):

@@ -9,10 +9,17 @@ from tests.released import surface
 
 RELEASED = json.loads(Path(__file__).with_name("surface.json").read_text())
 CIRCUITS = "pplbench_pfc"  # It imports PyTorch.
+# A default that gave wrong results, and an argument that became optional
+AMENDED = {
+    "ppl numpyro pathfinder.ftol": RELEASED["ppl numpyro pathfinder.ftol"] | {"default": 2e-12},
+    "ppl numpyro pathfinder.maxiter": {"default": 1000, "minimum": 1},
+    "pplbench compare argument 1": ["Store", "?", None],
+}
 
 
 def released_facts(circuits):
-    return {k: fact for k, fact in RELEASED.items() if k.startswith(f"{CIRCUITS}.") == circuits}
+    facts = RELEASED | AMENDED
+    return {k: fact for k, fact in facts.items() if k.startswith(f"{CIRCUITS}.") == circuits}
 
 
 def test_all_that_was_released_still_holds():

@@ -42,8 +42,8 @@ def assert_refused(result, *expected):
         (with_entry(inference={"class": "gone.py:sample"}), ["gone.py", "not found"]),
         (with_entry(inference={"class": "~old.py:sample"}), ["~old.py", "not found"]),
         (
-            with_entry(inference={"class": "nuts", "compile_args": {"mode": "NUMBA"}}),
-            ["ppls[0].inference.compile_args", "'mode' has no effect on pymc"],
+            with_entry(inference={"class": "nuts", "compile_args": {"linker": "py"}}),
+            ["ppls[0].inference.compile_args", "'linker'"],
         ),
         (with_entry(inference={"class": "nuts", "kind": "chains"}), ["kind", "your own sampler"]),
         (with_entry(legend={"color": "bleu"}), ["legend.color", "'blue'"]),

@@ -18,8 +18,9 @@ def test_fits_run_side_by_side_and_nothing_else_runs_on_their_cores(tmp_path, mo
 
     def watched_finish(*arguments):
         started = time.time()
-        finish(*arguments)
+        left = finish(*arguments)
         scored.append({"cores": os.sched_getaffinity(0), "span": [started, time.time()]})
+        return left
 
     (place := tmp_path / "place").mkdir()
     meeting = {"fault": "meet", "place": place, "count": 2}  # One at a time, they would time out.

@@ -86,13 +86,13 @@ def _reason(result: Result) -> str:
 
 
 def _overheads(results: Sequence[Result]) -> list[str]:
-    ahead: dict[str, list[str]] = {}
+    ahead: dict[tuple[str, bool], list[str]] = {}
     for fit, rival in held_back(results):
-        ahead.setdefault(fit.label, []).append(rival.label)
+        ahead.setdefault((fit.label, fit.rank == rival.rank), []).append(rival.label)
     return [
-        f"Overhead decides the order: it is the interface of {label}, and not its sampler, that "
-        f"puts it behind {_names(rivals)}."
-        for label, rivals in ahead.items()
+        f"Overhead decides the order{' within the tie' * tied}: it is the interface of {label}, "
+        f"and not its sampler, that puts it behind {_names(rivals)}."
+        for (label, tied), rivals in ahead.items()
     ]
 
 
