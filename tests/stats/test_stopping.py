@@ -10,7 +10,8 @@ from tests.support.made_up import accuracy_of, normal_chains
 @pytest.mark.parametrize("rho", [0, 0.9])
 def test_the_bounds_hold_the_true_error(rho):
     rng, truth = np.random.default_rng(0), 0.1**2
-    found = [accuracy_of(normal_chains(rng, (4, 4000, 3), rho) + [0.1, 0, 0]) for _ in range(100)]
+    shift = np.array([0.1, 0, 0])
+    found = [accuracy_of(normal_chains(rng, (4, 4000, 3), rho) + shift) for _ in range(100)]
     assert sum(each.most < truth for each in found) <= 7  # 2.5 are expected.
     assert sum(each.least > truth for each in found) <= 1
     assert np.median([each.most for each in found]) < (0.12 if not rho else 0.2) ** 2

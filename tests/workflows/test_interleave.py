@@ -2,6 +2,7 @@
 
 import json
 import threading
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +30,7 @@ def test_trials_take_turns_and_no_draw_changes(cli, spec):
     spans = sorted(
         np.hstack([[row["trial_started"], row["trial_s"]] for row in mixed.rows]).T.tolist()
     )
-    assert all(
-        start + seconds <= after
-        for (start, seconds), (after, _) in zip(spans, spans[1:], strict=False)
-    )
+    assert all(start + seconds <= after for (start, seconds), (after, _) in pairwise(spans))
     assert all(mixed.posterior(label).equals(plain.posterior(label)) for label in "abc")
     paired = cli("compare", "True", "--base", "a", "--new", "b")
     assert "`a → b`" in paired.out and "no regression" not in paired.out
