@@ -1,7 +1,7 @@
 """Do chains differ by more than their own autocorrelation explains?"""
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtrc, fdtrc
 
 from pplbench.stats.monte_carlo import autocorrelation_time
 
@@ -33,3 +33,12 @@ def agreement(scores: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = count * means.var(axis=1, ddof=1) / within
     return np.nan_to_num(fdtrc(means.shape[1] - 1, means.shape[1] * waves, ratio), nan=1.0)
+
+
+def arrival(scores: np.ndarray) -> np.ndarray:
+    """The p-value of the first draws, for each scalar of normal scores over (scalar, chain, draw).
+
+    Chains that are still on their way drift alike, and look like slow ones to `agreement`. But
+    those that have arrived begin at independent, ordinary draws.
+    """
+    return chdtrc(scores.shape[1], np.square(scores[:, :, 0]).sum(axis=1))

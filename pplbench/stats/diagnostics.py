@@ -15,7 +15,7 @@ from scipy.stats import rankdata
 from pplbench.records.models import Variable
 from pplbench.records.plugins import Kind
 from pplbench.records.result import Convergence, Spread
-from pplbench.stats.agreement import agreement
+from pplbench.stats.agreement import agreement, arrival
 from pplbench.stats.monte_carlo import FALSE_ALARMS
 from pplbench.stats.scalars import blocks, scalar_names, variable_of
 from pplbench.stats.support import rounding_of
@@ -30,6 +30,7 @@ ESS_NEEDED = 400
 
 _FEWEST_DRAWS = 4  # ArviZ's minimum
 _SPARE = 1.5  # An ESS is noisy, and a short chain's is too high.
+_ARRIVAL_SHARE = 0.1  # Of the chances of a false alarm
 
 
 @dataclass(frozen=True)
@@ -191,7 +192,9 @@ def _split_rhat(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """With its p-value. One under the usual limit is too small to matter, however sure."""
     rhat, p_value = array_stats.rhat(scores, method="split"), np.ones(len(scores))
     if (high := rhat >= RHAT_LIMIT).any():
-        p_value[high] = agreement(scores[high])
+        p_value[high] = np.minimum(
+            agreement(scores[high]) / (1 - _ARRIVAL_SHARE), arrival(scores[high]) / _ARRIVAL_SHARE
+        )
     return rhat, p_value
 
 

@@ -7,6 +7,7 @@ from pplbench.records.result import Attempt, Result
 from pplbench.stats.flags import shown_accurate
 
 _INCURABLE = {"stuck", "non_finite", "duplicate_chains", "different_model"}
+_ESS_TO_CONDEMN = 100  # With less, a bias may be only the chains' way in.
 
 
 def share_of_look(number: int) -> float:
@@ -24,7 +25,7 @@ def is_settled(result: Result) -> bool:
     if (threshold := result.accuracy.threshold) is None:
         return not result.convergence.cause
     if "biased" in result.flags and (result.accuracy.least_error or 0) > threshold:
-        return True
+        return result.kind != "chains" or (result.least_ess or 0) >= _ESS_TO_CONDEMN
     return not result.convergence.cause and shown_accurate(result)
 
 
@@ -35,7 +36,9 @@ def allowing_for_stop(result: Result, earlier: Sequence[Attempt], warmup_s: floa
     if earlier and earlier[-1].num_warmup == result.num_warmup:
         # Interpolated times hide a fixed cost, but doubling the draws shows it.
         growing = min(growing, 2 * (1 - earlier[-1].infer_s / seconds))
-    allowance = 2 / (1 + max(growing, 0)) if result.kind == "chains" else 1.0
+    growing = max(growing, 0)
+    # An approximation delivers at its end, so more draws add to its cost.
+    allowance = {"chains": 2 / (1 + growing), "approximation": 1 + growing}.get(result.kind, 1.0)
     accuracy = result.accuracy
     if accuracy.low_s and accuracy.high_s and result.time_to_accuracy_s:
         low = accuracy.low_s / allowance

@@ -85,7 +85,8 @@ class Fitter:
         result = self._scored(work, ended, standard)
         again = [] if standard.judge else self._judged.pop(result.reference.id, [])
         if longer := self._longer(work, result):
-            self.store.save_result(result, self.plan.written)
+            meanwhile = replace(result, message="The run stopped before a longer one. Resume it.")
+            self.store.save_result(meanwhile, self.plan.written)
             self.log.lengthened(result, longer.fit)
             return [longer, *again]
         home.longer.discard()

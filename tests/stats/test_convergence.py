@@ -44,6 +44,15 @@ def test_the_cause_names_its_figure_and_parameter():
     assert (apart.cause, apart.figure, apart.parameter) == ("chains_disagree", "rhat", "x[1]")
 
 
+@pytest.mark.parametrize("way", [150, 1000])
+def test_chains_that_are_still_on_their_way_disagree(way):
+    x = normal_chains(np.random.default_rng(0), (4, 1000, 3), 0.9)
+    assert diagnosed(x).convergence.cause == "too_short"
+    x[:, :way, 1] -= np.linspace(100, 0, way)
+    found = diagnosed(x).convergence
+    assert (found.cause, found.parameter) == ("chains_disagree", "x[1]")
+
+
 def test_the_iterations_that_it_asks_for_mostly_do():
     rng, enough = np.random.default_rng(0), []
     for _ in range(20):

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from pplbench.stats.stopping import share_of_look
-from tests.support.made_up import accuracy_of, normal_chains
+from pplbench.records.result import Attempt
+from pplbench.stats.stopping import allowing_for_stop, is_settled, share_of_look
+from tests.support.made_up import accuracy_of, normal_chains, results, row
 
 
 @pytest.mark.parametrize("rho", [0, 0.9])
@@ -28,3 +29,15 @@ def test_seven_looks_raise_no_more_false_alarms_than_one():
         alarms["shared"] += min(p_values) < 0.05  # A wider level, so that few runs can tell.
         alarms["not shared"] += min(p * share_of_look(n) for n, p in enumerate(p_values, 1)) < 0.05
     assert alarms["shared"] <= 15 < 2 * 15 < alarms["not shared"]
+
+
+def test_chains_that_have_hardly_mixed_are_not_condemned():
+    keys = {"error": 5.0, "flags": ["biased", "not_converged"], "accuracy": {"least_error": 1.0}}
+    unmixed, mixed = results([row("a", ess=ess, **keys) for ess in (20, 200)])
+    assert not is_settled(unmixed) and is_settled(mixed)
+
+
+def test_an_approximation_may_have_stopped_an_attempt_later():
+    [fit] = results([row("a", 2.0, reached=2.0, kind="approximation", num_warmup=0)])
+    by_draws, fixed = (allowing_for_stop(fit, [Attempt(0, 500, s)], 0) for s in (1.0, 2.0))
+    assert (by_draws.budget.allowance, fixed.budget.allowance) == (2, 1)
