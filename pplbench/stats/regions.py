@@ -12,7 +12,8 @@ _STRAY = 1.25  # Times as far from the centre as the reference's furthest draw
 FEWEST_STRAYS = 20
 _MOST_WEIGHED, _LEAST_OVERLAP = 600, 5
 _LEAST_MASS, _BEYOND_CHANCE = 1e-4, 5
-_STEPS, _VALLEY_NATS = 20, 3
+_STEPS, _VALLEY_NATS, _NEIGHBOURS = 20, 3, 10
+_LEAST_SHIFT = 0.02  # Of some variance, by a mode that chance could have hidden
 
 
 class _Normal:
@@ -84,7 +85,7 @@ def weigh(
     if not groups:
         return Weight(0.0, real=False, complete=True)
     own, *others = bridges = [_Bridge(g, rng) for g in (rng.permutation(reference), *groups)]
-    paths = [np.linspace(group.mean(axis=0), reference.mean(axis=0), _STEPS) for group in groups]
+    paths = [_paths(group, reference) for group in groups]
     points = [*(bridge.points for bridge in bridges), *paths]
     densities = np.nan_to_num(log_density(np.vstack(points)), nan=-np.inf)
     at_home, *abroad = np.split(densities, np.cumsum([len(each) for each in points])[:-1])
@@ -95,16 +96,35 @@ def weigh(
     first, second = np.array_split(reference, 2)
     by_chance = _BEYOND_CHANCE * (Hull(first).strays(second).sum() + 1) / len(second)
     mass, real, complete = 0.0, False, True
-    for bridge, density, path in zip(others, abroad, abroad[len(others) :], strict=False):
+    regions = zip(groups, others, abroad[: len(others)], abroad[len(others) :], strict=True)
+    for group, bridge, density, along in regions:
         log_mass, sure = bridge.log_mass(np.where(hull.strays(bridge.points), density, -np.inf))
         share = float(expit(log_mass - log_home))
-        if not sure:
-            complete = complete and share < _LEAST_MASS
-            continue
-        mass = max(mass, share)
         # Any sample misses some of a tail. A mode beyond a valley it would miss however long.
-        real |= share > (_LEAST_MASS if path.min() < path[0] - _VALLEY_NATS else by_chance)
+        is_mode = all(p.min() < min(p[0], p[-1]) - _VALLEY_NATS for p in along.reshape(-1, _STEPS))
+        shift = share * np.square(_scaled(group, reference)).mean(axis=0).max()
+        matters = share > by_chance or (is_mode and share > _LEAST_MASS and shift > _LEAST_SHIFT)
+        if sure:
+            mass, real = max(mass, share), real or matters
+        complete = complete and (sure or not matters)
     return Weight(mass, bool(real), complete)
+
+
+def _scaled(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    return (points - reference.mean(axis=0)) / np.maximum(reference.std(axis=0), 1e-300)
+
+
+def _paths(group: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Between their centres and between their near sides, since the first may cut across a bend."""
+
+    def side(points: np.ndarray, facing: np.ndarray) -> np.ndarray:
+        distances = np.linalg.norm(_scaled(points, reference) - _scaled(facing, reference), axis=1)
+        return points[distances.argsort()[:_NEIGHBOURS]].mean(axis=0)
+
+    centres = group.mean(axis=0), reference.mean(axis=0)
+    shore = side(reference, centres[0])
+    ends = centres, (side(group, shore), shore)
+    return np.vstack([np.linspace(start, end, _STEPS) for start, end in ends])
 
 
 class _Bridge:

@@ -34,7 +34,8 @@ def fastest_first(
         return list(entries)
     cache, model = Archives(cache_folder("references")), runs.case.model
     requests = [request_key(runs.request(entry), entry.program_key) for entry in entries]
-    key = "pilot-" + digest([requests, runs.data.model_digest, repr(model.source)])
+    rows = runs.data.problem_digest
+    key = "pilot-" + digest([requests, runs.data.model_digest, repr(model.source), rows])
     if not cache.has(key):
         promises, patience = [], math.inf
         for entry in entries:

@@ -38,6 +38,28 @@ def test_draws_that_are_too_wide_or_shifted_accuse_no_reference(dim, freedom):
         assert not weigh(own, wrong, lambda x: t.logpdf(x, freedom).sum(axis=1)).real
 
 
+@pytest.mark.parametrize("bend", [0.5, 3])
+def test_draws_that_keep_to_one_arm_of_a_banana_accuse_no_reference(bend):
+    def bent(x):
+        return np.column_stack([x, bend * x**2 + rng.normal(0, 0.3, x.size)])
+
+    def log_density(points):
+        x, y = points.T
+        return norm.logpdf(x) + norm.logpdf(y, bend * x**2, 0.3)
+
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        own, arm = bent(rng.normal(size=2000)), bent(norm.isf(rng.uniform(0, 4e-4, 2000)))
+        assert not weigh(own, [arm], log_density).real
+
+
+def test_draws_that_are_too_wide_leave_no_doubt_of_the_reference():
+    rng = np.random.default_rng(0)
+    for dim in (1, 3, 10) * 5:
+        own, wide = rng.normal(size=(4000, dim)), rng.normal(0, 3, (2000, dim))
+        assert weigh(own, [wide], lambda x: norm.logpdf(x).sum(axis=1)).complete
+
+
 def test_a_mode_is_seen_where_no_single_parameter_shows_it():
     rng, turn = np.random.default_rng(0), np.array([[1, 1], [1, -1]])
     own, other = (rng.normal([0, centre], [1, 0.02], (2000, 2)) @ turn for centre in (0, 1))
