@@ -36,6 +36,7 @@ class Accuracy:
     least_error: float | None = None
     most_error: float | None = None
     """Between these lies the error that endless draws would leave."""
+    provable_error: float | None = None
 
 
 @dataclass(frozen=True)

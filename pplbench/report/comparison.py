@@ -66,6 +66,10 @@ def _doubt(doubt: Doubt) -> str:
             "That is too near the limit to tell.",
         ),
         "error": (f"its error may be up to {most}", "It is biased beyond `--max-error`."),
+        "reference": (
+            f"its error may be up to {most}",
+            "More trials would not tell: give the reference more draws, or raise `--max-error`.",
+        ),
     }[doubt.figure]
     return f"{what}. {f'About {doubt.trials:,} trials would tell.' if doubt.trials else otherwise}"
 

@@ -108,7 +108,9 @@ def _accuracy(result: Result, evidence: Evidence) -> Result:
     accuracy = Accuracy(
         errors.floor, errors.mean_error, errors.worst, errors.p_value, threshold, low, high
     )
-    accuracy = replace(accuracy, least_error=errors.least, most_error=errors.most)
+    accuracy = replace(
+        accuracy, least_error=errors.least, most_error=errors.most, provable_error=errors.provable
+    )
     return replace(result, error=errors.error, time_to_accuracy_s=seconds, accuracy=accuracy)
 
 

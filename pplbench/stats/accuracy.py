@@ -54,12 +54,13 @@ class Errors:
     @property
     def floor(self) -> float:
         """The `error` to expect of an unbiased method that mixes as fast."""
-        sd = np.sqrt(self.noise.sum(axis=0))
-        if not (sd := sd[sd > 0]).size:
-            return 0.0
-        root = np.linspace(0, 7 * sd.max(), 57)
-        exceeded = [1 - erf(r / sd / np.sqrt(2)).prod() for r in root]
-        return float(np.trapezoid(2 * root * exceeded, root))
+        return _largest_square(self.noise.sum(axis=0))
+
+    @property
+    def provable(self) -> float:
+        """About the lowest `most` that this reference's own noise allows, with endless draws."""
+        noise = self.noise[1]
+        return float((_largest_square(noise) ** 0.5 - ndtri(_MISSES) * noise.max() ** 0.5) ** 2)
 
     @property
     def visible(self) -> float:
@@ -104,6 +105,15 @@ class Errors:
 
 def is_bias(p_value: float | None) -> bool:
     return p_value is not None and p_value < FALSE_ALARMS
+
+
+def _largest_square(variances: np.ndarray) -> float:
+    """To expect among independent normals of mean 0."""
+    if not (sd := np.sqrt(variances[variances > 0])).size:
+        return 0.0
+    root = np.linspace(0, 7 * sd.max(), 57)
+    exceeded = [1 - erf(r / sd / np.sqrt(2)).prod() for r in root]
+    return float(np.trapezoid(2 * root * exceeded, root))
 
 
 def _cost_of(draws: float, cost: np.ndarray) -> float:

@@ -24,6 +24,7 @@ _CONDITIONS: Mapping[str, Callable[[Result], object]] = {
     "device": lambda fit: fit.device,
     "jobs": lambda fit: fit.jobs,
     "profiled": lambda fit: fit.profiled,
+    "trials": lambda fit: fit.trials,
     "num_warmup": lambda fit: fit.num_warmup,
     "num_draws": lambda fit: fit.num_draws,
 }
@@ -146,6 +147,10 @@ def _judge_cost(change: Change, limit: float, tail: float) -> None:
     if not (has_ess or equally_long):
         change.doubts.append(Doubt("times not comparable"))
         return
+    if any(p.new.kind == "chains" and not (p.has_ess or p.same_draws) for p in pairs):
+        change.doubts.append(Doubt("its mixing cannot be compared, as one side has no rank"))
+    if any(pair.jit_grew(limit) for pair in pairs):
+        change.doubts.append(Doubt("it spends far longer in JIT compilation: see `jit_s`"))
     ess = [pair.ess() if has_ess else Estimate(0, 0) for pair in pairs]
     mixes_better = has_ess and Ratio.of(ess, MISSES).low > 1
 
@@ -197,5 +202,9 @@ def _doubt_of_error(pair: Pair, limits: Limits) -> Doubt | None:
     bias = math.sqrt(new.error or 0) * ("biased" in new.flags)
     if bias**2 >= limit or math.isinf(most):
         return Doubt("error", most)
-    growth = ((math.sqrt(most) - bias) / (math.sqrt(limit) - bias)) ** 2
+    margin, allowed = ((math.sqrt(error) - bias) ** 2 for error in (most, limit))
+    lasting = new.accuracy.provable_error or 0
+    if lasting >= allowed:
+        return Doubt("reference", most)
+    growth = (margin - lasting) / (allowed - lasting)
     return Doubt("error", most, math.ceil(new.trials * max(2, 1.5 * growth)))

@@ -10,6 +10,7 @@ from pplbench.stats.flags import disqualifying
 from pplbench.stats.uncertainty import Estimate, log_count, log_ess_of, log_time, log_time_ratio
 
 _EXACT = Estimate(0, 0)
+_JIT_NOISE_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,14 @@ class Pair:
     def same_draws(self) -> bool:
         """As equal seeds give, unless the algorithm has changed."""
         return self.base.ess_bulk == self.new.ess_bulk and self.base.trials == self.new.trials
+
+    def jit_grew(self, limit: float) -> bool:
+        """Beyond its noise, and enough to matter, as when a sampler compiles in its loop."""
+        base, new = self.base, self.new
+        if base.jit_s is None or new.jit_s is None:
+            return False
+        was, now = (sum(_with_jit(fit).trial_s) / fit.trials for fit in (base, new))
+        return new.jit_s > 2 * base.jit_s + _JIT_NOISE_S and now > limit * was
 
     def time(self) -> Estimate:
         """Per trial, as are the others."""

@@ -103,6 +103,32 @@ def test_a_jit_is_added_back_only_against_a_base_that_holds_it():
     assert changes([row("a", 4, jit_s=0.0)], new, 1.25)[0].time.value == pytest.approx(0.5)
 
 
+def test_a_jit_that_grows_leaves_a_doubt():
+    def doubts(jit_s):
+        base, new = ([row("a", trial_s=[0.2] * 20, jit_s=seconds)] for seconds in (1.0, jit_s))
+        return changes(base, new, 1.25)[0].doubts
+
+    assert not doubts(1.5) and "JIT" in doubts(5.0)[0].figure
+
+
+def test_chains_with_no_rank_are_not_shown_to_mix_as_well():
+    def doubts(ess):
+        keys = {"trial_s": [1] * 20, "flags": ["not_converged"]}
+        return changes([row("a", ess=179, **keys)], [row("a", ess=ess, **keys)], 1.25)[0].doubts
+
+    assert not doubts(179) and "mixing" in doubts(90)[0].figure
+
+
+def test_more_trials_are_not_advised_against_the_noise_of_a_reference():
+    def doubt(provable):
+        accuracy = {"most_error": 0.02, "provable_error": provable}
+        rows = [row("a", trial_s=[1] * 20, error=0.002, accuracy=accuracy)]
+        return changes(rows, rows, 1.25)[0].doubts[0]
+
+    assert doubt(0).trials < doubt(0.008).trials
+    assert (doubt(0.012).figure, doubt(0.012).trials) == ("reference", None)
+
+
 def test_an_error_must_be_shown_to_be_small():
     def doubts(base, new, *limits):
         base, new = ([row("a", trial_s=[1] * 20, error=0.002, accuracy=a)] for a in (base, new))
