@@ -25,7 +25,8 @@ _TREE = {
     "target_accept_prob": _positive(0.8, "Acceptance rate that warm-up aims for.")
     | {"exclusiveMaximum": 1},
     "max_tree_depth": _count(10, "Most doublings of a trajectory."),
-    "dense_mass": _switch(False, "Adapt a full mass matrix, not a diagonal one."),
+    "dense_mass": _switch(False, "Adapt a full mass matrix, not a diagonal one.")
+    | {"race": {"dense": True}},
     "step_size": _positive(1.0, "Step size at which adaptation starts."),
     "thinning": _THINNING,
 }
@@ -90,11 +91,17 @@ def pplbench_ppls() -> list[PPL]:
         Method("nuts", f"{here}.mcmc:Nuts", infer_args=_NUTS),
         Method("meanfield", f"{here}.svi:MeanField", "approximation", infer_args=_VARIATIONAL),
         Method("fullrank", f"{here}.svi:FullRank", "approximation", infer_args=_VARIATIONAL),
-        Method("gibbs", f"{here}.mcmc:Gibbs", infer_args=_GIBBS),
+        Method("gibbs", f"{here}.mcmc:Gibbs", infer_args=_GIBBS, discrete=True),
         Method(
             "blackjax_nuts", f"{here}.blackjax_methods:Nuts", packages=blackjax, infer_args=_TREE
         ),
-        Method("mclmc", f"{here}.blackjax_methods:Mclmc", packages=blackjax, infer_args=_MCLMC),
+        Method(
+            "mclmc",
+            f"{here}.blackjax_methods:Mclmc",
+            packages=blackjax,
+            infer_args=_MCLMC,
+            exact=False,
+        ),
         Method(
             "pathfinder",
             f"{here}.blackjax_methods:Pathfinder",
@@ -114,7 +121,11 @@ def pplbench_ppls() -> list[PPL]:
             translate=_translate,
             compile_args=(),
             language=Language(
-                [".py"], f"{here}.authored:read", f"{here}.inspection:Inspected", "gibbs"
+                [".py"],
+                f"{here}.authored:read",
+                f"{here}.inspection:Inspected",
+                "gibbs",
+                marks=["numpyro.sample", "numpyro.factor"],
             ),
         )
     ]

@@ -29,6 +29,7 @@ _HAMILTONIAN: dict[str, Any] = {
 }
 _TUNED: dict[str, Any] = {"scaling": _SCALES, "tune_interval": _COUNT}
 _NUTS: dict[str, Any] = _HAMILTONIAN | {
+    "init": _HAMILTONIAN["init"] | {"race": {"dense": "jitter+adapt_full"}},
     "max_treedepth": _COUNT,
     "early_max_treedepth": _COUNT,
     "init_radius": {
@@ -52,7 +53,7 @@ _EVOLUTION: dict[str, Any] = _TUNED | {
 _NUTPIE: dict[str, Any] = {
     "target_accept": _FRACTION,
     "maxdepth": _COUNT,
-    "adaptation": {"enum": ["diag", "draw_diag", "low_rank"]},
+    "adaptation": {"enum": ["diag", "draw_diag", "low_rank"], "race": {"low-rank": "low_rank"}},
     "low_rank_modified_mass_matrix": _SWITCH,
 }
 _VARIATIONAL: dict[str, Any] = {
@@ -104,14 +105,16 @@ def pplbench_ppls() -> list[PPL]:
         Method("nuts", f"{steps}:Nuts", infer_args=_NUTS),
         Method("meanfield", f"{here}.advi:MeanField", "approximation", infer_args=_VARIATIONAL),
         Method("fullrank", f"{here}.advi:FullRank", "approximation", infer_args=_VARIATIONAL),
-        Method("gibbs", f"{steps}:Gibbs", infer_args=_GIBBS),
+        Method("gibbs", f"{steps}:Gibbs", infer_args=_GIBBS, discrete=True),
         Method("nutpie", f"{here}.nutpie_method:Nutpie", packages=["nutpie"], infer_args=_NUTPIE),
         Method("hmc", f"{steps}:Hmc", infer_args=_HMC),
         Method("metropolis", f"{steps}:Metropolis", infer_args=_METROPOLIS),
         Method("slice", f"{steps}:Slice", infer_args=_SLICE),
         Method("de_metropolis_z", f"{steps}:DeMetropolisZ", infer_args=_EVOLUTION),
-        Method("binary_metropolis", f"{steps}:BinaryMetropolis", infer_args=_BINARY),
-        Method("categorical_gibbs", f"{steps}:CategoricalGibbs", infer_args=_CATEGORICAL),
+        Method("binary_metropolis", f"{steps}:BinaryMetropolis", infer_args=_BINARY, discrete=True),
+        Method(
+            "categorical_gibbs", f"{steps}:CategoricalGibbs", infer_args=_CATEGORICAL, discrete=True
+        ),
     ]
     return [
         PPL(
@@ -125,7 +128,11 @@ def pplbench_ppls() -> list[PPL]:
             translate=_translate,
             compile_args=["mode"],
             language=Language(
-                [".py"], f"{here}.authored:read", f"{here}.inspection:Inspection", "gibbs"
+                [".py"],
+                f"{here}.authored:read",
+                f"{here}.inspection:Inspection",
+                "gibbs",
+                marks=["pymc.Model"],
             ),
         )
     ]

@@ -17,7 +17,8 @@ _NUTS: dict[str, Any] = {
     },
     "target_accept_prob": _POSITIVE | {"exclusiveMaximum": 1, "default": 0.8},
     "max_tree_depth": _COUNT | {"default": 10},
-    "full_mass": _SWITCH | {"default": False, "description": "Adapt a dense mass matrix."},
+    "full_mass": _SWITCH
+    | {"default": False, "description": "Adapt a dense mass matrix.", "race": {"dense": True}},
     "step_size": _POSITIVE | {"default": 1, "description": "The first step size."},
     "adapt_step_size": _SWITCH | {"default": True},
     "adapt_mass_matrix": _SWITCH | {"default": True},
@@ -63,6 +64,11 @@ def pplbench_ppls() -> list[PPL]:
             configure=f"{here}.configure:configure",
             density=f"{here}.program:density",
             target=f"{here}.target:Target",
-            language=Language([".py"], f"{here}.authored:read", f"{here}.inspection:Inspected"),
+            language=Language(
+                [".py"],
+                f"{here}.authored:read",
+                f"{here}.inspection:Inspected",
+                marks=["pyro.sample", "pyro.factor"],
+            ),
         )
     ]

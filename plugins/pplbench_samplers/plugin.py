@@ -37,7 +37,8 @@ _PRECONDITIONING = _switch(True, "Adapt a diagonal mass matrix.")
 
 # Where a PPL has the same sampler as a method of its own, the settings have the same names.
 _NUTPIE = {
-    "adaptation": _choice("The form of the mass matrix.", "diag", "draw_diag", "low_rank"),
+    "adaptation": _choice("The form of the mass matrix.", "diag", "draw_diag", "low_rank")
+    | {"race": {"low-rank": "low_rank"}},
     "target_accept": _acceptance(0.8),
     "maxdepth": _count(10, _DOUBLINGS),
 }
@@ -53,7 +54,8 @@ _WALNUTS = {
 _BLACKJAX_NUTS = {
     "target_accept_prob": _acceptance(0.8),
     "max_tree_depth": _count(10, _DOUBLINGS),
-    "dense_mass": _switch(False, "Adapt a full mass matrix, not a diagonal one."),
+    "dense_mass": _switch(False, "Adapt a full mass matrix, not a diagonal one.")
+    | {"race": {"dense": True}},
     "step_size": _FIRST_STEP,
     "thinning": _thinning(1),
 }
@@ -90,6 +92,12 @@ def pplbench_samplers() -> list[Sampler]:
         ("emcee", "emcee_sampler:sample", ["emcee"], _EMCEE),
     ]
     return [
-        Sampler(name, f"{__package__}.{code}", packages=packages, infer_args=settings)
+        Sampler(
+            name,
+            f"{__package__}.{code}",
+            packages=packages,
+            infer_args=settings,
+            exact=name != "mclmc",
+        )
         for name, code, packages, settings in samplers
     ]

@@ -36,7 +36,9 @@ _PYSTAN_NUTS: dict[str, Any] = _NUTS | {
     "adapt_kappa": _POSITIVE,
     "adapt_t0": _POSITIVE,
 }
-_CMDSTAN_NUTS = _NUTS | {"metric": {"enum": ["diag_e", "dense_e", "unit_e"]}}
+_CMDSTAN_NUTS: dict[str, Any] = _NUTS | {
+    "metric": {"enum": ["diag_e", "dense_e", "unit_e"], "race": {"dense": "dense_e"}}
+}
 _STANLI_NUTS = {
     name: schema
     for name, schema in _CMDSTAN_NUTS.items()

@@ -199,6 +199,7 @@ def on_targets(sampler: Sampler, ppl: PPL) -> list[Method]:
             backend.tools,
             backend.name or None,
             sampler.infer_args,
+            sampler.exact,
         )
         for backend in ppl.target_backends or [Backend("")]
     ]

@@ -68,7 +68,12 @@ class Method:
     backend: str | None = None
     """Tells methods of one name apart; a spec picks one with `inference.backend`."""
     infer_args: Mapping[str, Schema] | None = None
-    """A JSON Schema per setting, with its `default` if it has one. None lets any through."""
+    """A JSON Schema per setting, with its `default` if it has one. None lets any through. Under
+    `race`, a schema may name values that a race should try too, as in `{"dense": True}`."""
+    exact: bool = True
+    """False for chains whose bias outlasts any number of draws."""
+    discrete: bool = False
+    """Whether it is only for programs with discrete parameters."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,7 @@ class Sampler:
     kind: Kind = "chains"
     packages: Sequence[str] = ()
     infer_args: Mapping[str, Schema] | None = None
+    exact: bool = True
 
 
 @dataclass(frozen=True)
@@ -107,6 +113,8 @@ class Language:
     """A subclass of `pplbench.worker.Inspection`."""
     discrete_method: str | None = None
     """The default method for a program with discrete parameters, if it is not the PPL's first."""
+    marks: Sequence[str] = ()
+    """Names, such as `pymc.Model`, whose use shows a Python model to be in this language."""
 
 
 @dataclass(frozen=True)
