@@ -1,7 +1,7 @@
 """A user's data. All else comes from their programs."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -10,7 +10,9 @@ from pplbench import InputError, Model, Problem, Variable, read_named
 
 
 class Custom(Model):
-    def __init__(self, variables: Sequence[str] | None, log_lik: str | None) -> None:
+    def __init__(
+        self, variables: Sequence[str] | None, log_lik: str | Literal[False] | None
+    ) -> None:
         self._chosen = variables
         self.log_lik = log_lik
 

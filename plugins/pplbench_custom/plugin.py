@@ -16,9 +16,10 @@ _ARGS: dict[str, Any] = {
         "description": "Those to compare. By default, what some program samples and all return.",
     },
     "log_lik": {
-        "type": ["string", "null"],
+        "type": ["string", "null", "boolean"],
+        "not": {"const": True},
         "default": None,
-        "description": "The pointwise log likelihoods, if not log_lik or the observed sites.",
+        "description": "The pointwise log likelihoods, if not the usual ones; false for none.",
     },
 }
 _FILE = {"type": "string", "format": "path"}

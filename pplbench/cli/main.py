@@ -19,6 +19,7 @@ COMMANDS = {
     "init": "write a starter spec for the PPLs that are installed",
     "list": "show models, PPLs and methods, and how to get what is missing",
     "new": "start a project that adds a model, a PPL or a sampler",
+    "race": "find the best installed method for your own model, with no spec",
     "report": "rebuild, merge and export the reports of finished runs",
     "schema": "print the JSON Schema of a spec",
     "setup": "install jags, cmdstan or beanmachine from conda-forge",

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import xarray as xr
@@ -25,7 +25,7 @@ class Model(ABC):
     pointwise: ClassVar[bool] = True
     """False if `log_likelihood` gives only a total per draw, so that there is no `lpd`."""
 
-    log_lik: str | None = None
+    log_lik: str | Literal[False] | None = None
     """For a model that is `defined_by` a program: the variable with pointwise log likelihoods, if
     not each PPL's usual one."""
 

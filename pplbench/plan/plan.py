@@ -21,7 +21,7 @@ from pplbench.registry.discovery import discover
 from pplbench.spec.reading import plain, read_spec
 from pplbench.spec.schema import SPEC
 from pplbench.spec.sweep import expand
-from pplbench.spec.validation import validated
+from pplbench.spec.validation import absolute, validated
 from pplbench.worker.files import digest
 
 MAX_FITS = 100_000
@@ -114,6 +114,9 @@ def _at(point: Mapping[str, Any]) -> AbstractContextManager[None]:
 
 def _plan(written: Any, folder: Path, source: Path | None) -> Plan:
     _refuse_too_many_fits(written)
+    base = written.get("base_dir") if isinstance(written, dict) else None
+    if isinstance(base, str) and not (folder := absolute(base, folder)).is_dir():
+        raise InputError(f"base_dir: {folder} is no folder. Name the one with your files.")
     spec = validated(written, SPEC, folder=folder)
     catalogue = discover(spec["plugins"])
     plan = Plan(written, spec, folder, catalogue, list(_cases(written, catalogue, folder)), source)

@@ -15,9 +15,9 @@ from pplbench.records.plugins import Program
 from pplbench.registry.catalogue import Catalogue
 from pplbench.stats.reference import Reference
 
-_METHOD, _CHAINS, _WARMUP = "nuts", 4, 1000
+_METHOD, CHAINS, WARMUP = "nuts", 4, 1000
 # The usual names of the acceptance rate that NUTS aims for. A high one avoids divergences.
-_ACCEPTANCE, _CAUTIOUS = ("target_accept", "target_accept_prob", "adapt_delta"), 0.95
+ACCEPTANCE, _CAUTIOUS = ("target_accept", "target_accept_prob", "adapt_delta"), 0.95
 WARY, _WARIEST = 0.99, 0.999
 _MOST_GROWTH, _SPARE = 16, 1.25
 _SCOUTS, _SCOUT_RADII, _SCOUT_ITERATIONS, _SCOUT_TIMEOUT_S = 12, (8, 32), 200, 300
@@ -118,8 +118,10 @@ def reference_wanted(case: Case) -> Mapping[str, Any]:
             f"reference: {json.dumps(given, ensure_ascii=False)} is no reference. Write "
             '{"path": "moments.csv"}, "auto", or {"auto": {...}} with its settings.'
         )
-    if "infer_args" in given.get("auto", {}) and "name" not in given["auto"]:
-        raise InputError("reference.auto: `infer_args` belong to one PPL. Give its `name` too.")
+    if "name" not in (options := given.get("auto", {})):
+        for key, verb in (("infer_args", "belong"), ("backend", "belongs")):
+            if key in options:
+                raise InputError(f"reference.auto: `{key}` {verb} to one PPL. Give its `name` too.")
     return given
 
 
@@ -174,7 +176,7 @@ def long_run_of(
 def cautious(entry: Entry, options: Mapping[str, Any], acceptance: float = _CAUTIOUS) -> Entry:
     """With smaller steps, unless the spec's `reference.auto` says otherwise."""
     settings = entry.candidates[0].infer_args or {}
-    aims = {name: acceptance for name in _ACCEPTANCE if name in settings}
+    aims = {name: acceptance for name in ACCEPTANCE if name in settings}
     return replace(entry, infer_args=aims | options.get("infer_args", {}))
 
 
@@ -183,14 +185,14 @@ def improved(
 ) -> Entry | None:
     """With smaller steps, or longer. None if the spec forbids that, or it could not help."""
     if shortfall.diverged:
-        aim = max((entry.infer_args.get(name, 0) for name in _ACCEPTANCE), default=0)
+        aim = max((entry.infer_args.get(name, 0) for name in ACCEPTANCE), default=0)
         slower = cautious(entry, options, WARY if aim < WARY else _WARIEST)
         return None if slower == entry else slower
     growth = 2 ** math.ceil(math.log2(_SPARE * quality.ess / max(shortfall.ess, 1)))
     affordable = "draws" not in options and growth * entry.num_draws <= _MOST_GROWTH * quality.draws
-    if (shortfall.disagree or shortfall.broken) and entry.num_warmup == _WARMUP:
+    if (shortfall.disagree or shortfall.broken) and entry.num_warmup == WARMUP:
         draws = entry.num_draws * (growth if affordable and not shortfall.broken else 1)
-        return replace(entry, num_warmup=4 * _WARMUP, num_draws=draws)
+        return replace(entry, num_warmup=4 * WARMUP, num_draws=draws)
     if affordable and not shortfall.broken:
         return replace(entry, num_draws=growth * entry.num_draws)
     return None
@@ -202,7 +204,7 @@ def scouts(entry: Entry) -> list[Entry]:
         return []
     # From far away, a chain can take the smallest steps for ever.
     limit = min(entry.resources.timeout or math.inf, _SCOUT_TIMEOUT_S)
-    usual = {name: value for name, value in entry.infer_args.items() if name not in _ACCEPTANCE}
+    usual = {name: value for name, value in entry.infer_args.items() if name not in ACCEPTANCE}
     return [
         replace(
             entry,
@@ -226,8 +228,8 @@ def _lengthened(
     quality: ReferenceQuality,
 ) -> Entry:
     spec = {key: value for key, value in case.spec.items() if key not in ("dtype", "timeout")}
-    spec |= {"iterations": _WARMUP + options.get("draws", quality.draws), "num_warmup": _WARMUP}
-    spec |= {"trials": _CHAINS, "seed": derive(0, "reference")}  # No entry may share its draws.
+    spec |= {"iterations": WARMUP + options.get("draws", quality.draws), "num_warmup": WARMUP}
+    spec |= {"trials": CHAINS, "seed": derive(0, "reference")}  # No entry may share its draws.
     if "timeout" in case.spec:
         spec["timeout"] = _TIMEOUTS * case.spec["timeout"]
     inference = {
@@ -238,6 +240,7 @@ def _lengthened(
     backend = item.get("inference", {}).get("backend")
     if any((m.name, m.backend) == (method, backend) for m in catalogue.ppl(item["name"]).methods):
         inference["backend"] = backend
+    inference |= {"backend": options["backend"]} if "backend" in options else {}
     program = {key: value for key, value in item.items() if key in _OF_A_PROGRAM}
     spec["ppls"] = [program | {"inference": inference, "legend": {}}]
     try:

@@ -208,11 +208,12 @@ class Result:
 
 
 R = TypeVar("R", bound=Result)
+_T = TypeVar("_T")
 
 
-def grouped(results: Iterable[R], key: Callable[[R], Any]) -> list[list[R]]:
+def grouped(results: Iterable[_T], key: Callable[[_T], Any]) -> list[list[_T]]:
     """By any JSON value, in the order of first appearance."""
-    groups: dict[str, list[R]] = {}
+    groups: dict[str, list[_T]] = {}
     for result in results:
         groups.setdefault(json.dumps(key(result), sort_keys=True), []).append(result)
     return list(groups.values())

@@ -2,10 +2,11 @@
 
 import contextlib
 import logging
+import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -20,14 +21,20 @@ from pplbench.worker import protocol
 
 logger = logging.getLogger("pplbench")
 
+Detail = Literal["none", "least", "usual", "all"]
+"""How much stays on the screen. As usual, that is less the more fits there are."""
+
+_FEW_FITS, _MOST_LINES, _MILESTONES = 8, 16, 4
 _FIGURES = "%s: compile_s %s, trial_s %s, pll %s, rhat_max %s, ess_bulk %s, ess_per_s %s, flags %s"
 
 
 class ProgressLog(logging.Handler):
     """While it is entered, it also receives what the core logs."""
 
-    def __init__(self, folder: Path, spec: Mapping[str, Any], shown: bool) -> None:
+    def __init__(self, folder: Path, spec: Mapping[str, Any], detail: Detail) -> None:
         super().__init__()
+        self._detail, shown = detail, detail != "none"
+        self._warned: set[str] = set()
         self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         self._file = folder / "logging.txt"
         levels = spec["loglevels"]
@@ -48,6 +55,7 @@ class ProgressLog(logging.Handler):
             refresh_per_second=4,
             disable=not (shown and self._live),
         )
+        self._overall = self._bars.add_task("all fits", visible=False, state="")
 
     def __enter__(self) -> "ProgressLog":
         self._level_before = logger.level
@@ -64,13 +72,21 @@ class ProgressLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
-            self._show(record.getMessage())
+            # In a large run, the first warning of each kind stands for the rest.
+            kind = record.getMessage() if record.msg == "%s" else str(record.msg)
+            if self._shows(_MOST_LINES) or kind not in self._warned:
+                self._show(record.getMessage())
+            self._warned.add(kind)
         # A full disk is reported by whatever else fails to write.
         with contextlib.suppress(OSError), self._file.open("a", encoding="utf-8") as file:
             file.write(printable(self.format(record), lines=True) + "\n")
 
     def begin(self, fits: int, conditions: Mapping[str, Any]) -> None:
         self._fits = fits
+        self._done.clear()
+        self._bars.update(
+            self._overall, total=fits, completed=0, visible=not self._shows(_MOST_LINES)
+        )
         logger.info("%d fits, with %s", fits, conditions)
         if conditions["oversubscribed"]:
             logger.warning("There are more threads than cores, which distorts the timings.")
@@ -80,7 +96,9 @@ class ProgressLog(logging.Handler):
         for note in notes:
             if note not in self._noted:
                 self._noted.add(note)
-                self._say(f"Note: {note}")
+                self._say(
+                    f"Note: {note}", len(self._noted) <= _MILESTONES or self._shows(_MOST_LINES)
+                )
 
     @contextlib.contextmanager
     def following(self, fit: Fit) -> Iterator[Watcher]:
@@ -98,7 +116,8 @@ class ProgressLog(logging.Handler):
                 share = min(progress.done / iterations, 1)
                 self._bars.update(bar, completed=progress.trial + share)
             self._bars.update(bar, state=state)
-            if state != latest and phase in ("compiling", "sampling") and not self._live:
+            told = phase in ("compiling", "sampling") and self._shows(_FEW_FITS)
+            if told and state != latest and not self._live:
                 self._show(f"  {title}: {state}")
             latest = state
 
@@ -111,7 +130,8 @@ class ProgressLog(logging.Handler):
         title, entry = self._title(result.label, result.case, result.repeat), longer.entry
         self._say(
             f"  {title}: not settled after {number(result.spent_s)} s, so now "
-            f"{entry.num_warmup:,} warm-up + {entry.num_draws:,} draws"
+            f"{entry.num_warmup:,} warm-up + {entry.num_draws:,} draws",
+            self._shows(_FEW_FITS),
         )
 
     def finished(self, result: Result, reused: bool) -> None:
@@ -119,7 +139,12 @@ class ProgressLog(logging.Handler):
         title, outcome = self._title(result.label, result.case, result.repeat), result.status
         if outcome == "ok":
             outcome = "kept from before" if reused else f"ok, {number(result.infer_s)} s"
-        self._say(f"[{len(self._done)}/{self._fits}] {title}: {outcome}")
+        done, step = len(self._done), math.ceil(self._fits / _MILESTONES)
+        milestone = self._detail == "usual" and (done % step == 0 or done == self._fits)
+        self._say(
+            f"[{done}/{self._fits}] {title}: {outcome}", milestone or self._shows(_MOST_LINES)
+        )
+        self._bars.update(self._overall, completed=done, state=f"{done} of {self._fits}")
         if result.message:
             logger.info("%s: %s", title, result.message)
         if result.status == "ok":
@@ -130,8 +155,12 @@ class ProgressLog(logging.Handler):
     def _title(self, label: str, point: Mapping[str, Any], repeat: int) -> str:
         return printable(fit_title(label, point, repeat if self._repeated else None))
 
-    def _say(self, text: str) -> None:
-        self._show(text)
+    def _shows(self, most_fits: int) -> bool:
+        return self._detail == "all" or (self._detail == "usual" and self._fits <= most_fits)
+
+    def _say(self, text: str, shown: bool) -> None:
+        if shown:
+            self._show(text)
         logger.info("%s", text)
 
     def _show(self, text: str) -> None:
@@ -140,6 +169,12 @@ class ProgressLog(logging.Handler):
 
 def fit_title(label: str, point: Mapping[str, Any], repeat: int | None) -> str:
     return f"{label} ({case})" if (case := case_title(point, repeat)) else label
+
+
+def announce(step: str, entries: int, elapsed_s: float) -> None:
+    """Of a race."""
+    count = f": {entries} entr{'y' if entries == 1 else 'ies'}" * bool(entries)
+    print(f"[{int(elapsed_s // 60)}:{int(elapsed_s % 60):02}] {step}{count}", file=sys.stderr)
 
 
 def counting_simulations(title: str, count: int) -> Watcher:

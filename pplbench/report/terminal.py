@@ -31,11 +31,11 @@ def print_results(results: Sequence[Result], folder: Path, console: Console) -> 
             if notes := [note for note in unexplained if any(map(note.applies, case))]:
                 console.print(Text("".join(f"\n{note.terminal}" for note in notes), style="dim"))
                 unexplained = [note for note in unexplained if note not in notes]
-            console.print(_paragraph(verdict(case)))
+            console.print(paragraph(verdict(case)))
         if repeated:
             console.print(_heading(point[0], None) + Text(", all repeats"))
             console.print(*_standings(ranked_overall(point)))
-            console.print(_paragraph(overall_verdict(point)))
+            console.print(paragraph(overall_verdict(point)))
 
 
 def verdict_table(
@@ -62,44 +62,49 @@ def _heading(result: Result, repeat: int | None) -> Text:
     return Text(f"\n{printable(heading)}", style="bold")
 
 
-def _paragraph(sentences: Sequence[str]) -> Text:
+def paragraph(sentences: Sequence[str]) -> Text:
     return Text("\n" + printable(" ".join(sentences)))
 
 
 def _case_parts(results: Sequence[Result], folder: Path) -> Iterator[RenderableType]:
     scored = succeeded(results)
     for group in (columns.QUALITY, columns.CHECKS, columns.model_metrics(scored), columns.COST):
-        yield from _tables(scored, group)
+        yield from tables(scored, group)
     yield from _standings([result for result in scored if result.rank])
-    if remarks := [_line(remark) for remark in in_the_terminal(results, folder)]:
+    if remarks := [line_of(remark) for remark in in_the_terminal(results, folder)]:
         yield Text("\n") + Text("\n").join(remarks)
 
 
-def _line(remark: Remark) -> Text:
+def line_of(remark: Remark) -> Text:
     warning = printable(remark.warning), "red" if remark.grave else "yellow"
     detail = remark.detail and printable(f". {remark.detail}", lines=True)
     return Text.assemble(printable(remark.subject), warning, detail)
 
 
 def _standings(ranked: Sequence[Result]) -> Iterator[RenderableType]:
-    return _tables(best_first(ranked), [*columns.ranking(ranked), columns.INTERVAL])
+    return tables(best_first(ranked), [*columns.ranking(ranked), columns.INTERVAL])
 
 
-def _tables(results: Sequence[Result], group: Sequence[columns.Column]) -> Iterator[RenderableType]:
-    """As many as it takes to leave room for the labels. Only labels and headings may wrap."""
+def tables(
+    results: Sequence[Result], group: Sequence[columns.Column], one: bool = False
+) -> Iterator[RenderableType]:
+    """As many as it takes to leave room for the labels, or only the first `one`."""
     labels = [printable(result.label) for result in results]
-    room = _WIDTH - min(_LABEL_WIDTH, max(map(cell_len, ["entry", *labels])))
+    label_width = _LABEL_WIDTH + 8 * one
+    room = _WIDTH - min(label_width, max(map(cell_len, ["entry", *labels])))
     parts: list[list[tuple[str, int, list[str]]]] = []
     used = room
     for column, cells in columns.filled(group, results).items():
         heading = column.brief or printable(column.heading)
         texts = [cell.brief or cell.text for cell in cells]
-        width = max(map(len, [*texts, *(line[:_HEADING_WIDTH] for line in heading.split("\n"))]))
+        # Only labels, headings and lists may wrap.
+        pieces = [piece for text in texts for piece in text.replace(", ", ",\n").split("\n")]
+        width = max(map(len, [*pieces, *(line[:_HEADING_WIDTH] for line in heading.split("\n"))]))
         if (used := used + width + _GAP) > room:
             parts.append([])
             used = width + _GAP
         parts[-1].append((heading, width, texts))
-    for part in parts:
+    for part in parts[:1] if one else parts:
         table = _plain_table()
         table.add_column("entry", overflow="fold")
         for heading, width, _ in part:

@@ -6,7 +6,7 @@ import math
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -48,6 +48,13 @@ def number(value: float | None, digits: int = 3) -> str:
 def joined(separator: str, *texts: str | None) -> str:
     """Of those that are not empty."""
     return separator.join(filter(None, texts))
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """Such as `a, b and 3 others`."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return joined(" and ", ", ".join(names[:-1]), names[-1])
 
 
 def case_title(point: Mapping[str, Any], repeat: int | None = None) -> str:

@@ -94,6 +94,7 @@ _ENTRY = {
 
 _LONG_RUN = {
     "name": _key("string", "The PPL whose NUTS runs; by default the fastest in a pilot."),
+    "backend": _key("string", "Which implementation of that NUTS."),
     "infer_args": _key("object", "That NUTS's settings."),
     "draws": _key(
         "integer", "Draws in each of the four chains; from 10,000 unless set.", minimum=1
@@ -142,6 +143,7 @@ SPEC = closed(
             items={"type": "string", "format": "path"},
             default=[],
         ),
+        "base_dir": _key("string", "What paths are relative to, if not this file.", minLength=1),
         "output_root_dir": _key("string", "Where new run folders go.", format="path"),
         "save_samples": _key("boolean", "Also write samples.nc and samples/.", default=False),
         "figures": closed(_FIGURES) | {"default": {}},
@@ -161,7 +163,7 @@ SPEC = closed(
     "ppls",
 )
 
-RUN_KEYS = ("sweep", "repeats", "plugins", "output_root_dir", "save_samples", "figures")
+RUN_KEYS = ("sweep", "repeats", "plugins", "base_dir", "output_root_dir", "save_samples", "figures")
 """Keys that hold for a whole run, and so cannot be swept."""
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pplbench.records.result import Attempt, Result
 from pplbench.stats.flags import shown_accurate
 
-_INCURABLE = {"stuck", "non_finite", "duplicate_chains", "different_model"}
+INCURABLE = {"stuck", "non_finite", "duplicate_chains", "different_model"}
 _ESS_TO_CONDEMN = 100  # With less, a bias may be only the chains' way in.
 
 
@@ -17,7 +17,7 @@ def share_of_look(number: int) -> float:
 
 def is_settled(result: Result) -> bool:
     """Whether more draws would leave its verdict as it is."""
-    if result.kind == "point" or _INCURABLE & set(result.flags):
+    if result.kind == "point" or INCURABLE & set(result.flags):
         return True
     if result.convergence.cause == "chains_disagree":
         # Chains may only need more warm-up, and look biased until they have it.

@@ -13,8 +13,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pplbench.errors import InputError
-from pplbench.records.json_form import from_row, to_row
+from pplbench.records.json_form import from_json, from_row, to_json, to_row
 from pplbench.records.models import Problem
+from pplbench.records.race import Answer, Race
 from pplbench.records.result import Result
 from pplbench.records.trees import problem_from_tree, problem_to_tree
 from pplbench.store.archives import Archives
@@ -123,6 +124,20 @@ class RunFolder:
         """None while a run is at work, and after one was killed."""
         rows = (read_json(self.path / "summary.json") or {}).get("results")
         return None if rows is None else _results(rows, self.path)
+
+    def save_race(self, race: Race) -> None:
+        write_json(self.path / "race.json", to_json(race))
+
+    def race(self) -> Race | None:
+        try:
+            return from_json(read_json(self.path / "race.json"), Race)
+        except ValueError:
+            return None
+
+    def answer(self) -> Answer | None:
+        """Of the race whose final this is, unless another spec has run here since."""
+        answer = (race := self.race()) and race.answer
+        return answer if answer and answer.spec == digest(self.manifest()["spec"]) else None
 
     def save_problem(self, name: str, problem: Problem) -> None:
         if not self._data.has(name):

@@ -16,7 +16,6 @@ from itertools import groupby
 from queue import Empty, SimpleQueue
 
 from pplbench.execution.cores import pinned
-from pplbench.execution.executor import LocalExecutor
 from pplbench.execution.turns import in_turns
 from pplbench.plan.cases import Fit
 from pplbench.records.request import Outcome, Watcher
@@ -44,7 +43,7 @@ class Dispatcher:
         self._ended: SimpleQueue[tuple[int, _Ended | BaseException]] = SimpleQueue()
         self._unscored: deque[_Ended] = deque()
         self._stopping = threading.Event()
-        self._local = isinstance(fitter.executor, LocalExecutor)
+        self._local = not fitter.executor.conditions["scheduler"]
 
     def run(self, fits: Sequence[Fit]) -> None:
         """Take each fit to its result. However this ends, no worker is left."""

@@ -1,7 +1,7 @@
 """The one way through: spec, plan, worker processes, run folder, scoring, report."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from pplbench.execution.runtime import describe_machine
 from pplbench.plan.plan import Plan, SpecSource, make_plan
 from pplbench.records.result import Result
 from pplbench.report.files import write_outputs
-from pplbench.report.progress import ProgressLog
+from pplbench.report.progress import Detail, ProgressLog
 from pplbench.scoring.fit import unscored
 from pplbench.scoring.standings import results_in
 from pplbench.stats.ranks import ranked
@@ -52,7 +52,8 @@ def run(
     with executor_for(plan, labels, jobs, oversubscribe, client) as executor:
         survey(plan, executor)
         plan.fits(labels)
-        execute(plan, store := folder_for(plan, out), executor, labels, progress=progress)
+        store = folder_for(plan, out)
+        execute(plan, store, executor, labels, progress="usual" if progress else "none")
     return load(store.path)
 
 
@@ -90,27 +91,41 @@ def execute(
     executor: Executor,
     only: Collection[str] | None = None,
     *,
-    progress: bool,
+    progress: Detail,
 ) -> list[Result]:
-    # One thread, so that our own arithmetic stays off the cores of the fits.
-    with store.claimed(), ProgressLog(store.path, plan.spec, progress) as log, threadpool_limits(1):
-        fitter = Fitter(plan, store, executor, log)
-        # Entries that were not picked keep their place in the results if they are up to date.
-        fits = [
-            fit
-            for fit in plan.fits()
-            if only is None or fit.entry.label in only or fitter.is_finished(fit)
-        ]
-        names = [unscored(fit).fit for fit in fits]
-        store.begin(plan.written, names, **describe_machine(), **executor.conditions)
-        log.begin(len(fits), executor.conditions)
-        try:
-            for fit in fits:  # Now, so that no environment is built while fits are timed.
-                why_unavailable(fit.entry, executor, build=True)
-            Dispatcher(fitter).run(fits)
-        finally:
-            store.save_summary(ranked(store.finished()))
-        results = results_in(store)
-        write_outputs(store, results, plan.spec)
-        report_on(store.path)
+    with store.claimed(), logged(plan, store, progress) as log:
+        results = fit_all(Fitter(plan, store, executor, log), only)
+        publish(plan, store, results)
     return results
+
+
+@contextmanager
+def logged(plan: Plan, store: RunFolder, progress: Detail) -> Iterator[ProgressLog]:
+    # One thread, so that our own arithmetic stays off the cores of the fits.
+    with ProgressLog(store.path, plan.spec, progress) as log, threadpool_limits(1):
+        yield log
+
+
+def fit_all(fitter: Fitter, only: Collection[str] | None = None) -> list[Result]:
+    plan, store, executor = fitter.plan, fitter.store, fitter.executor
+    # Entries that were not picked keep their place in the results if they are up to date.
+    fits = [
+        fit
+        for fit in plan.fits()
+        if only is None or fit.entry.label in only or fitter.is_finished(fit)
+    ]
+    names = [unscored(fit).fit for fit in fits]
+    store.begin(plan.written, names, **describe_machine(), **executor.conditions)
+    fitter.log.begin(len(fits), executor.conditions)
+    try:
+        for fit in fits:  # Now, so that no environment is built while fits are timed.
+            why_unavailable(fit.entry, executor, build=True)
+        Dispatcher(fitter).run(fits)
+    finally:
+        store.save_summary(ranked(store.finished()))
+    return results_in(store)
+
+
+def publish(plan: Plan, store: RunFolder, results: Sequence[Result]) -> None:
+    write_outputs(store, results, plan.spec)
+    report_on(store.path)

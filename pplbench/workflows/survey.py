@@ -54,7 +54,7 @@ def _survey(catalogue: Catalogue, executor: Executor, case: Case, data: CaseData
             return Survey({}, dict.fromkeys(described, why) | unavailable, {})
         others = [each for each in described.values() if each is not first]
         variables = shared_variables(data.model, [first, *others])
-        _require_log_lik(data.model.log_lik, [first, *others])
+        _require_log_lik(data.model.log_lik or None, [first, *others])
     for program in described.values():
         require_variables(program, variables, first.title if first else "the model")
     verdicts = compare_programs(interview, first, list(described.values()), variables)
@@ -73,8 +73,8 @@ def _describe(
     question = {
         "about": "program",
         "compared": compared,
-        "predictive": data.defined,
-        "log_lik": asked and renamed.get(asked, asked),
+        "predictive": data.defined and asked is not False,
+        "log_lik": renamed.get(asked, asked) if asked else None,
         "test": data.test_data_of(entry),
     }
     try:

@@ -63,7 +63,10 @@ class Territory:
 
     def scout(self) -> None:
         """Send short chains from far apart. Those that get lost on the way accuse nobody."""
-        if self._cache.has(f"{self.origin.key}-scouted") or not self._landmarks:
+        whole = f"{self.origin.key}-scouted"
+        # A race may cut this short, and other runs must not rest on that.
+        mark = f"{whole}-briefly" if self.runs.executor.conditions.get("paced") else whole
+        if self._cache.has(whole) or self._cache.has(mark) or not self._landmarks:
             return
         for scout in scouts(self.origin.entry):
             with self.runs.folder(scout) as folder:
@@ -72,7 +75,7 @@ class Territory:
                 draws = folder.draws(done) if done else None
             if draws and all_finite(draws, self.runs.data.variables):
                 self.challenge(self.runs.data.relabelled(draws), "Chains that started far apart")
-        self._cache.write(f"{self.origin.key}-scouted", {})
+        self._cache.write(mark, {})
 
     def challenge(self, draws: xr.Dataset, whose: str) -> str | None:
         """Adds to `faults` if these draws show one. Returns any doubt that it could not settle."""

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pplbench.records.result import ESS, LPD, TIME, Result, grouped
+from pplbench.report.sentences.closest import closest, closest_fit
 from pplbench.report.study import Point, Study, ranked_overall
-from pplbench.report.text import joined, number
+from pplbench.report.text import case_title, joined, listed, number
 from pplbench.stats.flags import FLAGS
 from pplbench.stats.overhead import held_back
 from pplbench.stats.ranks import rival_groups, studies
@@ -24,7 +25,7 @@ REASONS = {
 """What each `why_unranked` means."""
 
 _CAUSES = {"too_short": "too short to judge", "chains_disagree": "chains disagree"}
-_MOST_NAMES, _MOST_POINTS, _RUNNERS_UP = 6, 4, 3
+_MOST_POINTS, _RUNNERS_UP = 4, 3
 
 
 def verdict(results: Sequence[Result]) -> list[str]:
@@ -35,13 +36,13 @@ def verdict(results: Sequence[Result]) -> list[str]:
         sentences.append("Fits on unlike hardware or data are ranked apart.")
     sentences += _overheads(results)
     reasons = "; ".join(
-        f"{_names([result.label for result in alike])} ({_reason(alike[0])})"
+        f"{listed([result.label for result in alike])} ({_reason(alike[0])})"
         for alike in grouped(results, _reason)
         if alike[0].why_unranked
     )
     if reasons:
         sentences.append(f"{'Not ranked' if contests else 'No fit is ranked'}: {reasons}.")
-    return sentences
+    return sentences if contests else [*sentences, *closest(results)]
 
 
 def overall_verdict(results: Sequence[Result]) -> list[str]:
@@ -52,20 +53,23 @@ def overall_verdict(results: Sequence[Result]) -> list[str]:
         for contest in map(ranked_overall, studies(results))
         if contest
     ]
+    unranked = [] if sentences else [result for result in results if result.why_unranked]
     if left_out := list(dict.fromkeys(result.label for result in results if not result.overall)):
         sentences.append(
             "Not ranked in every repeat on like hardware, data and references, so left out: "
-            f"{_names(left_out)}."
+            f"{listed(left_out)}."
         )
-    return sentences
+    return sentences + _closest_of(unranked)
 
 
-def headline(study: Study) -> list[str]:
-    """The same about a whole study."""
+def headline(study: Study, most_points: int = _MOST_POINTS) -> list[str]:
+    """The same about a whole study, and about each of its points if there are few."""
     points, fits = study.points, study.fits
-    sentences = _of_point(points[0]) if len(points) == 1 else [_tally(study)]
-    if 1 < len(points) <= _MOST_POINTS:
+    sentences = _of_point(points[0]) if len(points) == 1 else _tally(study)
+    if 1 < len(points) <= most_points:
         sentences += [f"{study.title(point)}: {' '.join(_of_point(point))}" for point in points]
+    elif len(points) > 1 and not any(point.ranked for point in points):
+        sentences += _closest_of([fit for fit in fits if fit.why_unranked])
     if len(study.cases) > 1 and (lost := sum(fit.status != "ok" for fit in fits)):
         sentences.append(f"{lost:,} of {len(fits):,} fits gave no result.")
     if (planned := sum(len(source.manifest["fits"]) for source in study.sources)) > len(fits):
@@ -91,7 +95,7 @@ def _overheads(results: Sequence[Result]) -> list[str]:
         ahead.setdefault((fit.label, fit.rank == rival.rank), []).append(rival.label)
     return [
         f"Overhead decides the order{' within the tie' * tied}: it is the interface of {label}, "
-        f"and not its sampler, that puts it behind {_names(rivals)}."
+        f"and not its sampler, that puts it behind {listed(rivals)}."
         for (label, tied), rivals in ahead.items()
     ]
 
@@ -117,7 +121,7 @@ def _outcome(contest: Sequence[Result], when: str = "") -> str:
     outcome = "tie" if len(first) > 1 else "wins" if len(standings) > 1 else "ranks first unopposed"
     if outcome == "wins" and sum(standing.rank == 1 for standing in standings.values()) > 1:
         outcome = "shares first place"
-    sentence = f"{_names(first)} {outcome}, with {figure}"
+    sentence = f"{listed(first)} {outcome}, with {figure}"
     if rival := next((label for label in alike if label not in first), None):
         ours, theirs = best.value, standings[rival].value
         lead = f"{number(ours - theirs, 2)} higher than"
@@ -125,10 +129,10 @@ def _outcome(contest: Sequence[Result], when: str = "") -> str:
             lead = f"{number(max(ours / theirs, theirs / ours), 2)} times as fast as"
         sentence += f": {f'{first[0]} is ' if len(first) > 1 else ''}{lead} {rival}"
     if late := [label for label in standings if label not in alike]:
-        sentence += f"; {_names(late)} did not reach that error{when}"
+        sentence += f"; {listed(late)} did not reach that error{when}"
         spent = {fit.label: fit.infer_s or 0 for fit in contest}
         if hasty := [label for label in late if spent[label] < best.high]:
-            who = "" if hasty == late else f" {_names(hasty)}"
+            who = "" if hasty == late else f" {listed(hasty)}"
             key = "budget" if any(fit.iterations for fit in contest) else "iterations"
             sentence += f", but{who} stopped too soon to be ruled out: raise `{key}`"
     if by == LPD:
@@ -139,26 +143,38 @@ def _outcome(contest: Sequence[Result], when: str = "") -> str:
     return f"{sentence}."
 
 
-def _tally(study: Study) -> str:
-    wins: Counter[str] = Counter()
+def first_places(study: Study) -> tuple[Counter[str], Counter[str]]:
+    """How many comparisons each entry won alone, and in how many it tied for first."""
+    wins, ties = Counter[str](), Counter[str]()
     for point in study.points:
         # A point estimate that is first among its kind has not beaten a posterior.
         posteriors = any(fit.kind != "point" for fit in point.fits)
         eligible = (fit for fit in point.ranked if not posteriors or fit.kind != "point")
-        wins.update({fit.label: 1 for fit in eligible if fit.rank == 1})
-    if not wins:
-        return f"No entry earned first place in any of the {len(study.points):,} comparisons."
-    (label, count), *others = wins.most_common()
-    share = f"in {count:,} of {len(study.points):,} comparisons"
+        first = dict.fromkeys((fit.label for fit in eligible if fit.rank == 1), 1)
+        (wins if len(first) == 1 else ties).update(first)
+    return wins, ties
+
+
+def _tally(study: Study) -> list[str]:
+    (wins, ties), total = first_places(study), f"{len(study.points):,} comparisons"
+    if not wins + ties:
+        return [f"No entry earned first place in any of the {total}."]
     if len(study.labels) == 1:
-        return f"{label} is the only entry, and earned a rank {share}."
-    rest = "".join(f"; {label} in {count:,}" for label, count in others[:_RUNNERS_UP])
-    if (more := len(others) - _RUNNERS_UP) > 0:
-        rest += f"; {more} more in as many or fewer"
-    return f"{label} is first, alone or tied, {share}{rest}."
+        [(label, count)] = wins.items()
+        return [f"{label} is the only entry, and earned a rank in {count:,} of {total}."]
+    order = sorted(wins + ties, key=lambda label: (-wins[label], -ties[label]))
+    records = []
+    for alike in grouped(order, lambda label: [wins[label], ties[label]])[: 1 + _RUNNERS_UP]:
+        s, won, tied = "s" * (len(alike) == 1), wins[alike[0]], ties[alike[0]]
+        deeds = f"win{s} {won:,}" * bool(won), f"tie{s} for first in {tied:,}" * bool(tied)
+        records.append(f"{listed(alike)} {'each ' * (not s and won > 0)}{joined(' and ', *deeds)}")
+    return [f"Of {total}, {'; '.join(records)}.", *["None has a clear winner."] * (not wins)]
 
 
-def _names(labels: Sequence[str]) -> str:
-    if len(labels) > _MOST_NAMES:
-        labels = [*labels[: _MOST_NAMES - 1], f"{len(labels) - _MOST_NAMES + 1} others"]
-    return joined(" and ", ", ".join(labels[:-1]), labels[-1])
+def _closest_of(results: Sequence[Result]) -> list[str]:
+    """Among several cases."""
+    if not results:
+        return []
+    fit = closest_fit(results)
+    title = case_title(fit.case, fit.repeat if any(r.repeat for r in results) else None)
+    return closest([fit], title and f" ({title})")

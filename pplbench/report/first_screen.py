@@ -1,0 +1,129 @@
+"""What a run prints: its verdict, one table, and whatever went wrong."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from pplbench.records.result import Result, grouped
+from pplbench.report.parts import Cell
+from pplbench.report.sentences.remarks import NOTES, Remark, refusals
+from pplbench.report.sentences.verdict import REASONS, first_places, headline
+from pplbench.report.study import Point, Study, best_first
+from pplbench.report.tables import columns
+from pplbench.report.tables.columns import Column, figure
+from pplbench.report.terminal import line_of, paragraph, print_results, tables
+from pplbench.report.text import joined, listed, printable
+from pplbench.store.folder import REPORT
+
+_MOST_ENTRIES, _MOST_REMARKS = 20, 4
+
+
+def print_run(study: Study, console: Console, verbose: bool) -> None:
+    run = study.sources[0].run
+    if answer := run.answer():
+        for text in answer.sentences:
+            console.print(paragraph([text]))
+        if answer.code:
+            console.print(paragraph([f"To run {answer.winner} without pplbench:"]))
+            console.print(Text(f"\n{printable(answer.code.strip(), lines=True)}"), soft_wrap=True)
+    else:
+        console.print(paragraph(headline(study, most_points=1)))
+    if verbose:
+        print_results(study.fits, run.path, console)
+    else:
+        for part in _overview(study):
+            console.print(part)
+        if not answer and (remarks := [line_of(remark) for remark in _troubles(study)]):
+            console.print(Text("\n") + Text("\n").join(remarks))
+    folder = printable(str(run.path))
+    console.print(f"\nResults and plots: {folder}\nThe rest is in its {REPORT}.", soft_wrap=True)
+
+
+def _overview(study: Study) -> Iterator[RenderableType]:
+    if len(study.points) > 1:
+        entries, shown = _across_cases(study)
+    else:
+        entries, shown = _of_point(study.points[0])
+    yield from tables(entries[:_MOST_ENTRIES], shown, one=True)
+    if (more := len(entries) - _MOST_ENTRIES) > 0:
+        yield Text(f"and {more:,} more")
+
+
+def _of_point(point: Point) -> tuple[list[Result], list[Column]]:
+    fits = {own[0].label: own for own in grouped(point.fits, lambda fit: fit.label)}
+    entries: list[Result] = [*best_first(point.ranked)]
+    ranked = [entry.label for entry in entries]
+    entries += [own[0] for label, own in fits.items() if label not in ranked]
+    if point.repeated:  # One repeat's figures would pass for all.
+        entries = [e if e.label in ranked else _without_figures(e) for e in entries]
+    notes = Column("notes", lambda entry: Cell(_notes(fits[entry.label]) or "-"))
+    shown = [*columns.ranking(entries), columns.INTERVAL]
+    further = (
+        [] if point.repeated else [columns.ERROR, columns.RHAT, columns.INFER, columns.TEST_LPD]
+    )
+    return entries, [*shown, notes, *further]
+
+
+def _without_figures(fit: Result) -> Result:
+    return replace(fit, standing=None, time_to_accuracy_s=None, error=None)
+
+
+def _across_cases(study: Study) -> tuple[list[Result], list[Column]]:
+    wins, ties = first_places(study)
+    fits = {own[0].label: own for own in grouped(study.fits, lambda fit: fit.label)}
+
+    def ranked(entry: Result) -> Cell:
+        return Cell(
+            f"{sum(bool(f.rank) for f in fits[entry.label]):,} of {len(fits[entry.label]):,}"
+        )
+
+    def reason(entry: Result) -> Cell:
+        reasons = Counter(fit.why_unranked for fit in fits[entry.label] if fit.why_unranked)
+        return Cell(REASONS[reasons.most_common(1)[0][0]] if reasons else "-")
+
+    order = sorted(fits, key=lambda label: (-wins[label], -ties[label]))
+    return [fits[label][0] for label in order], [
+        Column("wins", lambda entry: figure(wins[entry.label], 1)),
+        Column("ties", lambda entry: figure(ties[entry.label], 1), "ties for\nfirst"),
+        Column("fits ranked", ranked),
+        Column("notes", reason, "else mostly"),
+    ]
+
+
+def _notes(fits: Sequence[Result]) -> str:
+    terms = (term for fit in fits for term in (fit.flags if fit.status == "ok" else [fit.status]))
+    return ", ".join(dict.fromkeys(terms))
+
+
+def _troubles(study: Study) -> Iterator[Remark]:
+    """Those that the verdict does not explain. Fits with one cause share a remark."""
+    remarks = []
+    for alike in grouped(filter(_cause, study.fits), lambda fit: [fit.status, _cause(fit)]):
+        fit, who = alike[0], listed(list(dict.fromkeys(each.label for each in alike)))
+        who += f" ({len(alike):,} fits)" * (len(study.cases) > 1 and len(alike) > 1)
+        ran = fit.status not in ("ok", "unavailable")
+        warning = "different_model" if fit.status == "ok" else fit.status
+        detail = joined("\n  ", _cause(fit), f"Log: {fit.folder.log}" * ran)
+        remarks.append(Remark(f"{who}: ", warning, detail, grave=ran))
+    remarks += [Remark(warning=refusal, grave=True) for refusal in refusals(study.fits)]
+    most = _MOST_REMARKS if len(study.cases) > 1 else len(remarks)
+    yield from remarks[:most]
+    if len(remarks) > most:
+        yield Remark(f"{len(remarks) - most:,} more such remarks are in the report.")
+    unchecked = [f.label for f in study.fits if f.rank and f.same_model.status == "not_checked"]
+    if unchecked:
+        yield Remark(
+            warning=f"Not checked against the model: {listed([*dict.fromkeys(unchecked)])}."
+        )
+    for note in NOTES:
+        if note.terminal == note.page and any(map(note.applies, study.fits)):
+            yield Remark(note.terminal)
+
+
+def _cause(fit: Result) -> str | None:
+    if fit.status != "ok":
+        return fit.message or REASONS[fit.status]
+    return fit.same_model.message if "different_model" in fit.flags else None

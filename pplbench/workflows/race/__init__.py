@@ -1,0 +1,1 @@
+"""`pplbench race`. Start reading at `rounds.py`."""
