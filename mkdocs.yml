@@ -9,6 +9,7 @@ validation:
   anchors: warn
 nav:
   - index.md
+  - race.md
   - your-model.md
   - Experiments:
       - spec.md

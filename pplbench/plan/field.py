@@ -1,6 +1,6 @@
 """A race's entries: each method that can run a program, with the settings that experts try."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -58,52 +58,55 @@ class Stable:
 
     def probes(self) -> list[Entrant]:
         """The default method on each backend and metric, from which a race takes its bearings."""
-        named = [(method, method.backend or "") for method in self._implementations]
-        tuned = [entrant for method, name in named for entrant in self._tuned(method, name)]
-        return [self.default, *tuned, *(self._entrant(m, {}, name) for m, name in named[1:])]
+        usual = self._implementations
+        tuned = [e for method in usual for e in self._tuned(method, method.backend or "")]
+        return [self.default, *tuned, *map(self._on_another_backend, usual[1:])]
 
     def entrants(self, backend: str | None, diverges: bool) -> list[Entrant]:
         """The likeliest winners first. A method with a choice runs on `backend`."""
-        usual, *others = [self._on(backend, methods) for methods in self._methods()]
-        entrants = [self.default, *self._tuned(usual, "", backend)]
-        entrants += self._wary(usual, _CAREFUL, WARY) if diverges else []
+
+        def chosen(methods: Sequence[Method]) -> Method:
+            return next((method for method in methods if method.backend == backend), methods[0])
+
+        usual = self._implementations
+        entrants = [self.default, *self._tuned(chosen([*filter(_settings, usual)] or usual))]
+        entrants += [self._on_another_backend(m) for m in usual[1:] if m.backend == backend]
+        entrants += self._wary(chosen(usual), _CAREFUL, WARY) if diverges else []
+        others = [chosen(methods) for methods in self._other_methods()]
         for method in others:
-            entrants += [self._entrant(method), *self._tuned(method, "", backend)]
-            entrants += self._wary(method, WARY) if diverges else []
-        return entrants + [self._entrant(m, {}, m.backend or "") for m in self._implementations[1:]]
+            entrants += [self._entrant(method), *self._tuned(method)]
+        entrants += [e for method in others if diverges for e in self._wary(method, WARY)]
+        return entrants + [self._on_another_backend(m) for m in usual[1:] if m.backend != backend]
 
     @property
     def _implementations(self) -> list[Method]:
         return [method for method in self.entry.candidates if self.installed(method)]
 
-    def _methods(self) -> list[list[Method]]:
-        """Each one's installed implementations, and first the default's."""
+    def _other_methods(self) -> list[list[Method]]:
+        """Each one's installed implementations."""
         ppl, by_name = self.entry.ppl, dict[str, list[Method]]()
         for method in ppl.methods:
             by_name.setdefault(method.name, []).append(method)
+        own = set(by_name)
         for name in self.catalogue.sampler_names if ppl.target else ():
             by_name.setdefault(name, on_targets(self.catalogue.sampler(name), ppl))
-        del by_name[self.entry.method]
         able = [
             [m for m in methods if m.discrete == self.discrete and self.installed(m)]
-            for methods in by_name.values()
-            if methods[0].kind != "point"
+            for name, methods in by_name.items()
+            if name != self.entry.method and methods[0].kind != "point"
         ]
-        # Those that can be tuned to a posterior's shape, then cheap approximations, then the rest.
-        others = sorted(
-            filter(None, able), key=lambda m: (not _settings(m[0]), m[0].kind == "chains")
-        )
-        return [self._implementations, *others]
 
-    @staticmethod
-    def _on(backend: str | None, methods: Sequence[Method]) -> Method:
-        return next((method for method in methods if method.backend == backend), methods[0])
+        def priority(methods: Sequence[Method]) -> tuple[bool, ...]:
+            """Those that adapt to a posterior's shape, approximations, then outside samplers."""
+            return not _settings(methods[0]), methods[0].kind == "chains", methods[0].name in own
 
-    def _tuned(self, method: Method, name: str, backend: str | None = None) -> Iterator[Entrant]:
-        if not name and not _settings(method) and method in self._implementations:
-            method = self._on(backend, [*filter(_settings, self._implementations)] or [method])
-        for word, infer_args in _settings(method):
-            yield self._entrant(method, infer_args, word, name)
+        return sorted(filter(None, able), key=priority)
+
+    def _on_another_backend(self, method: Method) -> Entrant:
+        return self._entrant(method, {}, method.backend or "")
+
+    def _tuned(self, method: Method, *words: str) -> list[Entrant]:
+        return [self._entrant(method, args, word, *words) for word, args in _settings(method)]
 
     def _wary(self, method: Method, *rates: float) -> list[Entrant]:
         keys = [key for key in ACCEPTANCE if key in (method.infer_args or {})]

@@ -1,5 +1,6 @@
 """Finds the best method for a user's programs: a probe, a reference, two heats and a final."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -153,5 +154,5 @@ def _size(course: Course, entrants: Sequence[Entrant], seconds: float) -> tuple[
         and not (course.reference and course.screening.diverged(entrant.label))
     ]
     needy = [entrant.label for entrant in entrants if entrant not in safe]
-    budget = round(seconds / 2 / max(len(needy), 2), 1) + 0.1
+    budget = math.ceil(seconds / 2 / max(len(needy), 2))
     return {"iterations": warmup + draws, "num_warmup": warmup}, dict.fromkeys(needy, budget)
