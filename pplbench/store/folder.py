@@ -127,6 +127,9 @@ class RunFolder:
 
     def save_race(self, race: Race) -> None:
         write_json(self.path / "race.json", to_json(race))
+        (script := self.path / "winner.py").unlink(missing_ok=True)
+        if race.answer and race.answer.code:
+            script.write_text(race.answer.code, encoding="utf-8")
 
     def race(self) -> Race | None:
         try:

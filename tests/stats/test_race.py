@@ -58,7 +58,8 @@ def test_a_heat_drops_the_wrong_and_the_hopeless_and_keeps_exact_methods_in():
         row("wrong", 0.01, error=0.5, flags=["biased"], **rough),
         row("vi-1", 0.1, reached=0.1, **rough), row("vi-2", 0.2, reached=0.2, **rough),
         row("stuck", 0.1, reached=0.1, flags=["stuck"]), row("cut", status="timeout"),
-        row("good", 2, reached=1), row("sticky", 1, reached=0.5, ess=100), row("slow", 90, reached=50),
+        row("good", 2, reached=1), row("sticky", 1, reached=0.5, ess=100),
+        row("slow", 90, reached=50),
     ])  # fmt: skip
     screening = Screening(heat, {"stuck", "cut", "good", "sticky", "slow"})
     assert contenders(heat, screening, 3) == ["vi-1", "good", "sticky"]

@@ -9,6 +9,9 @@ from pplbench.plan.field import Entrant
 from pplbench.plan.lengths import TRIALS, lengths
 from pplbench.plan.plan import Plan
 from pplbench.records.race import Answer, Race
+from pplbench.records.result import Attempt
+from pplbench.plan.budget import at_length
+from pplbench.plan.recipes import recipe_for
 from pplbench.report.progress import Detail
 from pplbench.report.sentences.race import answer
 from pplbench.report.study import SavedFit, saved_fits
@@ -119,14 +122,20 @@ def _final(course: Course, picked: Sequence[Entrant]) -> Plan:
 
 
 def _answer(course: Course, plan: Plan, final: Sequence[SavedFit], why_unjudged: str) -> Answer:
-    decision = decide(final, course.lineup.defaults[0].label, course.screening)
+    decision, code = decide(final, course.lineup.defaults[0].label, course.screening), None
+    if decision.winner:
+        [fit, *_] = plan.fits([decision.winner])
+        won = max((f for f in final if f.label == decision.winner), key=lambda f: f.num_draws)
+        fit = at_length(fit, Attempt(won.num_warmup, won.num_draws))
+        variables = plan.data(fit.case).variables
+        code = recipe_for(fit, won.backend, plan.folder, variables, plan.catalogue)
     return Answer(
         winner=decision.winner,
         tied=[label for label, _ in decision.first if label != decision.winner],
         default=decision.default,
         margin=decision.margin,
         sentences=[*answer(decision, final, course.screening, why_unjudged), *course.lineup.barred],
-        code=None,
+        code=code,
         spec=digest(plan.written),
     )
 
