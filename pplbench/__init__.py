@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         Translation,
         Unsupported,
     )
+    from pplbench.records.recipes import RecipeRequest
     from pplbench.registry.hooks import hookimpl
     from pplbench.scoring.predictive import score
     from pplbench.stats.predictive import Score
@@ -49,6 +50,7 @@ _HOMES = {
         "PPL", "Backend", "Language", "Located", "Method", "ModelInfo", "Program", "Sampler",
         "Tool", "Translation", "Unsupported",
     ],
+    "records.recipes": ["RecipeRequest"],
     "registry.hooks": ["hookimpl"],
     "scoring.predictive": ["score"],
     "stats.predictive": ["Score"],
@@ -63,9 +65,9 @@ _HOMES = {
 __all__ = [
     "PPL", "Backend", "Design", "Figure", "Findings", "HeatMap", "Images", "InputError", "Language",
     "Line", "Located", "Method", "Model", "ModelInfo", "Moments", "Points", "Problem", "Program",
-    "Run", "Sampler", "Score", "Table", "Tool", "Translation", "Unsupported", "Variable",
-    "design_schema", "get_model", "hookimpl", "load", "read_design", "read_named", "read_table",
-    "require_room", "run", "score", "table_schema",
+    "RecipeRequest", "Run", "Sampler", "Score", "Table", "Tool", "Translation", "Unsupported",
+    "Variable", "design_schema", "get_model", "hookimpl", "load", "read_design", "read_named",
+    "read_table", "require_room", "run", "score", "table_schema",
 ]  # fmt: skip
 
 

@@ -13,7 +13,7 @@ from pplbench_jags.formats import dump, read_coda, read_given
 from pplbench_jags.terminal import Terminal
 
 # A node may have such a name, but `monitor` cannot take it, so it gets an alias.
-_COMMAND_WORDS = re.compile(
+COMMAND_WORDS = re.compile(
     "adapt|autoadapt|by|cd|chain|clear|coda|compile|dir|exit|factories|factory|forceadapt|"
     "initialize|inits|list|load|modules|monitor|monitors|nchains|parameters|pwd|rng|run|sampler|"
     "samplers|seed|set|stem|system|thin|to|type|unload|update"
@@ -38,7 +38,7 @@ class Graph:
     ) -> None:
         self._program, self._settings, self._folder = program, settings, settings.scratch
         self._declared = outline.declared_arrays(code)
-        self._aliases = {n: n + ALIAS for n in monitors if _COMMAND_WORDS.fullmatch(n)}
+        self._aliases = {n: n + ALIAS for n in monitors if COMMAND_WORDS.fullmatch(n)}
         words = outline.names(code)
         used = {name: value for name, value in values.items() if name in words}
         (self._folder / "model.bug").write_text(self._aliased(code), encoding="utf-8")

@@ -34,7 +34,12 @@ def pplbench_ppls() -> list[PPL]:
         read=f"{__package__}.authored:read",
         inspection=f"{__package__}.inspection:Inspection",
     )
-    return [PPL("jags", [gibbs], translate=_translate, compile_args=(), language=language)]
+    recipe = f"{__package__}.recipes:recipe"
+    return [
+        PPL(
+            "jags", [gibbs], translate=_translate, compile_args=(), language=language, recipe=recipe
+        )
+    ]
 
 
 def _translate(name: str, infer_args: Mapping[str, Any]) -> Translation:

@@ -127,5 +127,6 @@ def pplbench_ppls() -> list[PPL]:
                 "gibbs",
                 marks=["numpyro.sample", "numpyro.factor"],
             ),
+            recipe=f"{here}.recipes:recipe",
         )
     ]

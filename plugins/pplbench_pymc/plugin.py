@@ -134,5 +134,6 @@ def pplbench_ppls() -> list[PPL]:
                 "gibbs",
                 marks=["pymc.Model"],
             ),
+            recipe=f"{here}.recipes:recipe",
         )
     ]

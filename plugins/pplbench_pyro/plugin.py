@@ -70,5 +70,6 @@ def pplbench_ppls() -> list[PPL]:
                 f"{here}.inspection:Inspected",
                 marks=["pyro.sample", "pyro.factor"],
             ),
+            recipe=f"{here}.recipes:recipe",
         )
     ]

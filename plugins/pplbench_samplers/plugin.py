@@ -98,6 +98,7 @@ def pplbench_samplers() -> list[Sampler]:
             packages=packages,
             infer_args=settings,
             exact=name != "mclmc",
+            recipe=f"{__package__}.recipes:{name}",
         )
         for name, code, packages, settings in samplers
     ]

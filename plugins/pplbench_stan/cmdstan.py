@@ -14,17 +14,12 @@ import numpy as np
 from pplbench.worker import Clock, Data, Draws, Inference, Settings, Values
 from pplbench_stan.cache import compile_flags, compiled
 from pplbench_stan.layout import with_empty
+from pplbench_stan.names import CMDSTANPY_NAMES
 from pplbench_stan.nuts import chain
 from pplbench_stan.program import plain, stan_code, stan_data, starts
 from pplbench_stan.toolchain import build_folder, cmdstan_identity, cmdstan_make
 
 _DIGITS = 17  # Enough to read every float64 back exactly. CmdStan's default is 8.
-_CMDSTANPY_NAMES = {
-    "adapt_init_buffer": "adapt_init_phase",
-    "adapt_term_buffer": "adapt_step_size",
-    "adapt_window": "adapt_metric_window",
-    "stepsize": "step_size",
-}
 
 
 class CmdStanMethod(Inference):
@@ -110,7 +105,7 @@ class NUTS(CmdStanMethod):
             save_warmup=adapting,
             show_progress=False,
             **{
-                _CMDSTANPY_NAMES.get(name, name): value
+                CMDSTANPY_NAMES.get(name, name): value
                 for name, value in options.items()
                 if adapting or not name.startswith("adapt_")
             },

@@ -110,6 +110,7 @@ def pplbench_ppls() -> list[PPL]:
             language=Language(
                 [".stan"], f"{__package__}.program:read", f"{__package__}.inspection:StanInspection"
             ),
+            recipe=f"{__package__}.recipes:recipe",
         )
     ]
 

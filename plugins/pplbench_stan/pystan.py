@@ -26,21 +26,11 @@ import stan
 from pplbench.worker import Clock, Data, Draws, Inference, Settings, Unavailable, Values
 from pplbench_stan.cache import compile_flags, compiled
 from pplbench_stan.layout import Layout, with_empty
+from pplbench_stan.names import PYSTAN_NAMES
 from pplbench_stan.nuts import chain
 from pplbench_stan.outline import Outline
 from pplbench_stan.program import holds_tuples, plain, stan_code, stan_data, starts
 from pplbench_stan.toolchain import pystan_compiler
-
-_PYSTAN_NAMES = {
-    "adapt_delta": "delta",
-    "adapt_gamma": "gamma",
-    "adapt_init_buffer": "init_buffer",
-    "adapt_kappa": "kappa",
-    "adapt_t0": "t0",
-    "adapt_term_buffer": "term_buffer",
-    "adapt_window": "window",
-    "max_treedepth": "max_depth",
-}
 
 
 class NUTS(Inference):
@@ -83,7 +73,7 @@ class NUTS(Inference):
             save_warmup=True,
             refresh=0,
             init=starts(self.program, self.data, seed),
-            **{_PYSTAN_NAMES.get(name, name): given[name] for name in given if name != "metric"},
+            **{PYSTAN_NAMES.get(name, name): given[name] for name in given if name != "metric"},
         )
         with clock.paused():
             # httpstan would answer the same request with this stored fit, without sampling.

@@ -10,10 +10,10 @@ from pplbench.worker import Clock, Data, Draws, Inference
 from pplbench_stan.cache import compile_flags
 from pplbench_stan.interpreter import interpreted
 from pplbench_stan.layout import with_empty
+from pplbench_stan.names import STANLI_NAMES
 from pplbench_stan.nuts import chain
 from pplbench_stan.program import as_json, stan_data, stan_source, starts
 
-_STANLI_NAMES = {"adapt_delta": "delta", "max_treedepth": "max_depth", "stepsize": "step_size"}
 _RARELY = 2**30  # stanli reports its own times only if it reports progress.
 
 
@@ -40,7 +40,7 @@ class NUTS(Inference):
                 adapt_engaged=warmup > 0,
                 inits=self._start(seed, given.get("init_radius", 2)),
                 refresh=_RARELY,
-                **{_STANLI_NAMES.get(name, name): value for name, value in given.items()},
+                **{STANLI_NAMES.get(name, name): value for name, value in given.items()},
             )
         rows = fit.draws()[0]
         columns = with_empty(self.layout.split(rows), self.settings.shapes, len(rows))

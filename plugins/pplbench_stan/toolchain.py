@@ -50,7 +50,10 @@ def cmdstan_make(home: Path, cpp_options: Sequence[str] = ()) -> tuple[str, dict
     )
 
 
+def make_can_name(path: str) -> bool:
+    """make splits names at spaces, and gives a meaning to most punctuation."""
+    return re.fullmatch(r"[\w/.+-]+", path, re.ASCII) is not None
+
+
 def build_folder() -> tempfile.TemporaryDirectory[str]:
-    # make splits names at spaces, and gives a meaning to most punctuation.
-    usable = re.fullmatch(r"[\w/.+-]+", tempfile.gettempdir(), re.ASCII)
-    return tempfile.TemporaryDirectory(dir=None if usable else "/tmp")
+    return tempfile.TemporaryDirectory(dir=None if make_can_name(tempfile.gettempdir()) else "/tmp")

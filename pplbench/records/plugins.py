@@ -90,6 +90,9 @@ class Sampler:
     packages: Sequence[str] = ()
     infer_args: Mapping[str, Schema] | None = None
     exact: bool = True
+    recipe: str | None = None
+    """A function `(RecipeRequest) -> {what it needs: lines}`, which gives that request's
+    `sampling`. It runs in the main process."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +155,9 @@ class PPL:
     """If there are several ways to its target: these, in order of preference."""
     language: Language | None = None
     """Lets an entry name a `program` of its own."""
+    recipe: str | None = None
+    """A function `(RecipeRequest) -> str | None`: a script that runs a user's own program without
+    pplbench. It runs in the main process, so its module must not import the PPL."""
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ def _qualified(record: Any, index: CodeIndex, folder: Path) -> Any:
     """The record with each `file.py:attribute` in it turned into a module name."""
     changes: dict[str, Any] = {
         field: index.qualify(code, folder)
-        for field in ("code", "configure", "density", "target", "read", "inspection")
+        for field in ("code", "configure", "density", "target", "read", "inspection", "recipe")
         if (code := getattr(record, field, None))
     }
     if isinstance(record, PPL):

@@ -1,0 +1,1 @@
+PRIOR_MEAN = 0.5
