@@ -41,6 +41,7 @@ nav:
       - extending/sampler.md
       - extending/model.md
       - extending/ppl.md
+      - extending/recipes.md
       - extending/testing.md
       - extending/versions.md
       - api.md

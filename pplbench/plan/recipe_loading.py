@@ -79,13 +79,16 @@ class Loading:
                 items = {k: _from_npz(k, self._named[k], stored[k].dtype) for k in names}
             reading = f"raw = np.load({path!r})"
         else:
-            raw, text = self.data.read_bytes(), f"Path({path!r}).read_bytes()"
+            raw = self.data.read_bytes()
             try:
                 parsed = json.loads(raw)
             except ValueError:
                 return None
-            if b'"NA"' in raw and not all(_is_finite(self._named[name]) for name in names):
-                text += """.replace(b'"NA"', b'NaN')"""
+            encoding = json.detect_encoding(raw)
+            text = f"Path({path!r}).read_text({encoding!r})"
+            gaps = any(_has_gaps(self._named[name]) for name in names)
+            if gaps and '"NA"' in raw.decode(encoding):  # R's word for them.
+                text += """.replace('"NA"', 'NaN')"""
             items = {k: _from_json(k, self._named[k], parsed[k]) for k in names}
             reading = f"import json\nfrom pathlib import Path\nraw = json.loads({text})"
         data = "data = {" + ", ".join(f"{name!r}: {item}" for name, item in items.items()) + "}"
@@ -121,6 +124,10 @@ def _is_finite(value: Any) -> bool:
     if not isinstance(value, np.ndarray | int | float):
         return False
     return np.asarray(value).dtype.kind in "if" and bool(np.isfinite(value).all())
+
+
+def _has_gaps(value: Any) -> bool:
+    return isinstance(value, np.ndarray | float) and bool(np.isnan(value).any())
 
 
 def _from_json(name: str, value: Any, parsed: Any) -> str:
