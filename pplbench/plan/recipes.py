@@ -90,12 +90,10 @@ def _sampler_behind(method: Method, on_target: bool, catalogue: Catalogue) -> Sa
 
 def _tidied(script: str) -> str:
     """With the imports of all its parts at the top, and no line much too long."""
-    standard, others, body = set(), set(), []
-    for line in script.splitlines():
-        if found := _IMPORT.match(line):
-            (standard if found[1] in sys.stdlib_module_names else others).add(line)
-        else:
-            body.append(line)
+    lines = script.split("\n")
+    modules = {line: found[1] for line in lines if (found := _IMPORT.match(line))}
+    standard = {line for line in modules if modules[line] in sys.stdlib_module_names}
+    others, body = modules.keys() - standard, [line for line in lines if line not in modules]
     imports = [
         sorted(group, key=lambda line: (line.startswith("from"), line))
         for group in (standard, others)

@@ -58,7 +58,7 @@ def lay_out(working):
     return folder
 
 
-def recipe(working, ppl, inference, *, data="data.json", entry=None, **keys):
+def recipe(working, ppl, inference, *, data="data.json", entry=None, folder=FOLDER, **keys):
     """For the files that `lay_out` wrote."""
     spec = {
         "model": {"class": "custom"} | ({"data": {"path": data}} if data else {}),
@@ -66,7 +66,7 @@ def recipe(working, ppl, inference, *, data="data.json", entry=None, **keys):
         "iterations": 1300,
         "trials": 2,
     } | keys
-    plan = make_plan(spec, working / FOLDER)
+    plan = make_plan(spec, working / folder)
     [fit] = plan.fits()
     for tool in fit.entry.candidates[0].tools:
         if not locate(tool):

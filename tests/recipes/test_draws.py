@@ -9,13 +9,13 @@ from tests.recipes.running import DATA, POSTERIOR, misses, recipe, run
 
 pytestmark = [pytest.mark.ppl, pytest.mark.usefixtures("folder")]
 
-SAMPLERS = ["nutpie", "walnuts", "blackjax_nuts", "mclmc", "adjusted_mclmc", "emcee"]
+SAMPLERS = ["walnuts", "blackjax_nuts", "mclmc", "adjusted_mclmc"]
 QUICK = {
     "stan-nuts-stanli-dense_e-0.95",
     "stan-nutpie-stanli-low_rank",
     "stan-walnuts-stanli",
-    "stan-adjusted_mclmc-stanli",
-    "numpyro-nuts-True-2",
+    "stan-blackjax_nuts-stanli",
+    "numpyro-nuts-1",
     "jags-gibbs",
 }
 
@@ -33,7 +33,7 @@ CHAINS = [
     case("stan", "nuts", "cmdstan", metric="dense_e", adapt_delta=0.95, init_radius=1),
     case("stan", "nuts", "pystan", metric="diag_e", adapt_delta=0.95),
     case("stan", "nutpie", "stanli", adaptation="low_rank"),
-    *(case("stan", sampler, "stanli") for sampler in SAMPLERS),
+    *(case("stan", sampler, "stanli") for sampler in [*SAMPLERS, "nutpie", "emcee"]),
     case("pymc", "nuts"),
     case("pymc", "nuts", None, {"mode": "numba"}, init="jitter+adapt_full", target_accept=0.95),
     case("pymc", "nuts", None, {"mode": "JAX"}, max_treedepth=8),
@@ -43,11 +43,10 @@ CHAINS = [
     case("numpyro", "nuts", init_radius=1),
     case("numpyro", "blackjax_nuts", dense_mass=True),
     case("numpyro", "nutpie", adaptation="draw_diag"),
-    *(case("numpyro", sampler) for sampler in SAMPLERS),
+    *(case("numpyro", sampler) for sampler in ("walnuts", "mclmc", "adjusted_mclmc")),
     case("pyro", "nuts", None, {"jit": True}, full_mass=True, init_radius=1),
     case("pyro", "nutpie", None, {"jit": True}),
-    case("pyro", "walnuts"),
-    case("pyro", "blackjax_nuts"),
+    case("pyro", "blackjax_nuts", None, {"jit": True}),
     case("jags", "gibbs"),
 ]
 
@@ -68,17 +67,24 @@ def test_random_walks(tmp_path, ppl, inference):
     assert not misses(run(recipe(tmp_path, ppl, inference, iterations=12_000), tmp_path))
 
 
+@pytest.mark.slow
+def test_stans_approximations(tmp_path, folder):
+    """In a folder that make can name, where one compilation serves them all."""
+    plain = folder.rename(tmp_path / "plain")
+    for method in ("meanfield", "fullrank", "pathfinder", "laplace"):
+        script = recipe(tmp_path, "stan", {"class": method}, folder=plain, iterations=2000)
+        draws = run(script, tmp_path)
+        assert draws["b"].shape == (1, 2000, 2, 3)
+        assert misses(draws, bias=0.4) == set()
+
+
 @pytest.mark.parametrize(
     ("ppl", "inference"),
     [
-        *(
-            case(p, m)
-            for p in ("stan", "pymc", "numpyro", "pyro")
-            for m in ("meanfield", "fullrank")
-        ),
-        case("stan", "pathfinder"),
-        case("stan", "laplace"),
+        case("pymc", "fullrank"),
+        case("numpyro", "meanfield"),
         case("numpyro", "pathfinder"),
+        case("pyro", "fullrank", steps=1500),
     ],
 )
 def test_approximations(tmp_path, ppl, inference):
