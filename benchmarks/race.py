@@ -41,7 +41,11 @@ RACES = {
     "centred": (f"{SCHOOLS}/centred.stan", f"{SCHOOLS}/schools.json", f"{SCHOOLS}/noncentred.stan"),
     "correlated": (REGRESSION, f"{EXAMPLES}/race/data.json", REGRESSION),
     "ordinary": (REGRESSION, "ordinary.json", REGRESSION),
-    "pymc": (f"{SCHOOLS}/schools.py:build", f"{SCHOOLS}/schools.json", f"{SCHOOLS}/noncentred.stan"),
+    "pymc": (
+        f"{SCHOOLS}/schools.py:build",
+        f"{SCHOOLS}/schools.json",
+        f"{SCHOOLS}/noncentred.stan",
+    ),
     "numpyro": ("regression.py", "ordinary.json", REGRESSION),
 }
 
@@ -88,7 +92,9 @@ def races(minutes: float, names: list[str]) -> bool:
         row, ratio = long_run(name, answer.winner, judge), seconds / 60 / minutes
         most = row["accuracy"]["most_error"]
         print(f"\n{name}", *answer.sentences, answer.code, sep="\n")
-        print(f"{ratio:.2f} of its minutes (at most {MOST_TIME}), and {ran.compiling_s:.0f} s compiling")
+        print(
+            f"{ratio:.2f} of its minutes (at most {MOST_TIME}), and {ran.compiling_s:.0f} s compiling"
+        )
         print(f"A long run's error is {row['error']:.4f}, and at most {most:.4f}", flush=True)
         gain = answer.margin and (answer.margin.value or answer.margin.low)
         held &= ratio <= MOST_TIME and most < 0.01 and bool(row["rank"])

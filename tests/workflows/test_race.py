@@ -36,7 +36,9 @@ def race(cli, monkeypatch):
     monkeypatch.setattr(rounds, "_MOST_REPEATS", 3)
     Path("my model's.stan").write_text(MEAN % 1)
     Path("data.json").write_text(json.dumps({"N": 4, "y": Y}))
-    return lambda *files: cli("race", *files, "--data", "data.json", "--minutes", 60, "--out", "run")
+    return lambda *files: cli(
+        "race", *files, "--data", "data.json", "--minutes", 60, "--out", "run"
+    )
 
 
 def test_a_race_resumes_answers_and_prints_code_that_runs(race, cli, monkeypatch):
@@ -60,7 +62,9 @@ def test_a_race_resumes_answers_and_prints_code_that_runs(race, cli, monkeypatch
     assert all(row["reference"]["source"] == "auto" for row in final.rows)
     assert heat.spec["seed"] != final.spec["seed"] and final.spec["interleave"]
 
-    assert answer["code"].strip() in said.out and Path("run/winner.py").read_text() == answer["code"]
+    assert (
+        answer["code"].strip() in said.out and Path("run/winner.py").read_text() == answer["code"]
+    )
     script = answer["code"] + "\nimport numpy\nnumpy.save('mu', draws['mu'])"
     subprocess.run([sys.executable, "-c", script], check=True)
     mu = np.load("mu.npy")

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from pplbench.execution.executor import Executor
+from pplbench.plan.budget import at_length
 from pplbench.plan.field import Entrant
 from pplbench.plan.lengths import TRIALS, lengths
 from pplbench.plan.plan import Plan
+from pplbench.plan.recipes import recipe_for
 from pplbench.records.race import Answer, Race
 from pplbench.records.result import Attempt
-from pplbench.plan.budget import at_length
-from pplbench.plan.recipes import recipe_for
 from pplbench.report.progress import Detail
 from pplbench.report.sentences.race import answer
 from pplbench.report.study import SavedFit, saved_fits
