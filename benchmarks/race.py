@@ -88,13 +88,12 @@ def races(minutes: float, names: list[str]) -> bool:
     for name in names or RACES:
         program, data, judge = RACES[name]
         ran, seconds = raced(program, data, minutes, name)
-        assert (answer := ran.answer) and answer.winner, ran.answer
+        answer = ran.answer
+        assert answer and answer.winner, answer
         row, ratio = long_run(name, answer.winner, judge), seconds / 60 / minutes
         most = row["accuracy"]["most_error"]
         print(f"\n{name}", *answer.sentences, answer.code, sep="\n")
-        print(
-            f"{ratio:.2f} of its minutes (at most {MOST_TIME}), and {ran.compiling_s:.0f} s compiling"
-        )
+        print(f"{ratio:.2f} of its minutes, and {ran.compiling_s:.0f} s of compiling")
         print(f"A long run's error is {row['error']:.4f}, and at most {most:.4f}", flush=True)
         gain = answer.margin and (answer.margin.value or answer.margin.low)
         held &= ratio <= MOST_TIME and most < 0.01 and bool(row["rank"])

@@ -6,6 +6,7 @@ from pplbench.report.sentences.verdict import overall_verdict, verdict
 from pplbench.stats.ranks import ranked
 from tests.support.made_up import results, row
 
+ROUGH = {"flags": ["biased"], "kind": "approximation"}
 SHORT = {"cause": "too_short", "figure": "ess_tail", "parameter": "tau", "iterations": 5000}
 
 
@@ -43,7 +44,7 @@ def test_a_sweep_fits_a_screen(cli, toy_spec):
         ([short("a", 210, iterations=2000)], "needed. Raise its `budget`."),
         ([short("a", 210, divergences=9)], "non-centring."),
         (
-            [row(k, error=e, flags=["biased"], kind="approximation") for k, e in [("a", 3), ("b", 0.2)]],
+            [row(k, error=e, **ROUGH) for k, e in [("a", 3), ("b", 0.2)]],
             "The closest is b: its error is 0.20, in the mean, which is over the threshold of "
             "0.01. More draws will not help: add an exact method, such as nuts.",
         ),

@@ -19,7 +19,8 @@ pytestmark = pytest.mark.ppl
 MEAN = """data { int N; vector[N] y; } parameters { real mu; }
 model { mu ~ normal(0, %s); y ~ normal(mu, 1); }"""
 TWO_MODES = """parameters { real calm; real split; } model {
-  calm ~ std_normal(); target += log_sum_exp(-200 * square(split - 1), -200 * square(split + 1)); }"""
+  calm ~ std_normal();
+  target += log_sum_exp(-200 * square(split - 1), -200 * square(split + 1)); }"""
 Y = [0.3, 1.9, 2.4, 1.4]  # The posterior has a mean of 1.2 and a variance of 0.2.
 
 
