@@ -152,13 +152,15 @@ def _poll(
         if phase == "sampling":
             peak_mb = max(peak_mb, resident)
         if memory_limit and resident > memory_limit:
+            other = ", or use less data" * (phase not in ("starting", "importing"))
             message = (
                 f"It held {resident:,.0f} MB while {phase}, over the limit of {memory_limit:,.0f} "
-                "MB. Raise `memory_limit_mb`, or use less data."
+                f"MB. Raise `memory_limit_mb`{other}."
             )
             return Failure("out_of_memory", message), peak_mb
         if timeout and time.monotonic() - started > timeout:
-            message = f"Still {phase} after {timeout:,g} s. Raise `timeout`, or lower `iterations`."
+            other = ", or lower `iterations`" * (phase == "sampling")
+            message = f"Still {phase} after {timeout:,g} s. Raise `timeout`{other}."
             return Failure("timeout", message), peak_mb
 
 

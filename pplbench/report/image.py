@@ -42,8 +42,9 @@ def draw(path: Path, part: Chart | Panels, colours: Mapping[str, str]) -> None:
         else:
             figure.set_size_inches(8, min(20, 2 + 0.32 * len(part.rows)) if part.rows else 4.5)
             _chart(figure.add_subplot(), part, colours)
-        if part.note:
-            note = textwrap.fill(printable(part.note), 125, max_lines=4)
+        below = ", ".join(part.below) if isinstance(part, Chart) else ""
+        if note := joined(" ", part.note, below and f"Below this view: {below}."):
+            note = textwrap.fill(printable(note), 125, max_lines=4)
             figure.supxlabel(note, x=0.01, ha="left", fontsize=8, color=_GREY)
         with replacing(path, durable=False) as partial:
             figure.savefig(partial)

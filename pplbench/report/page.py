@@ -1,4 +1,4 @@
-"""Writes `report.html`: our script, Plotly's, and the study as JSON, one case at a time."""
+"""Writes `report.html`: our scripts, Plotly's, and the study as JSON, one case at a time."""
 
 import html
 import shutil
@@ -11,13 +11,18 @@ from string import Template
 from pplbench.errors import InputError
 from pplbench.report.page_data import encoded, plain
 from pplbench.report.parts import PALETTE, Chart, Panels, Section, colours
-from pplbench.report.sections import across_cases, closing, of_case
+from pplbench.report.sections import across_cases, closing, of_case, to_rerun
+from pplbench.report.sentences.title import title
 from pplbench.report.sentences.verdict import headline, verdict
 from pplbench.report.study import Study
 from pplbench.report.text import printable
 from pplbench.worker.files import replacing
 
 _ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = (
+    "dom", "view", "look", "axes", "charts", "panels", "zoom", "saving", "plots", "tables", "parts",
+    "page",
+)  # fmt: skip
 # With Plotly's 5 MB, the file stays under 10.
 _DATA_BYTES, _OVERVIEW_SHARE = 4_400_000, 0.15
 _FITS_IN_FULL_DETAIL = 30
@@ -30,7 +35,7 @@ _LEFT_OUT = (
 def write_page(study: Study, path: Path) -> None:
     library, sentences = _plotly(), headline(study)
     opening = Template((_ASSETS / "page.html").read_text(encoding="utf-8")).substitute(
-        title=html.escape(printable(", ".join(study.models))),
+        title=html.escape(printable(title(study))),
         subtitle=html.escape(_subtitle(study)),
         verdict="".join(f"<p>{html.escape(printable(text))}</p>" for text in sentences),
         style=(_ASSETS / "page.css").read_text(encoding="utf-8"),
@@ -39,7 +44,7 @@ def write_page(study: Study, path: Path) -> None:
         page.write(opening.encode())
         for name, data in _data(study):
             page.write(f'<script type="application/json" id="{name}">{data}</script>\n'.encode())
-        for script in (library, _ASSETS / "charts.js", _ASSETS / "page.js"):
+        for script in (library, *(_ASSETS / f"{name}.js" for name in _SCRIPTS)):
             with script.open("rb") as source:
                 page.write(b"<script>")
                 shutil.copyfileobj(source, page)
@@ -69,7 +74,7 @@ def _data(study: Study) -> Iterator[tuple[str, str]]:
         {
             "entries": list(colours(study.fits).items()),
             "palette": PALETTE,
-            "cases": [title for title, _ in study.cases],
+            "cases": [name for name, _ in study.cases],
             "overview": _fitted(across_cases(study, detail), _DATA_BYTES * _OVERVIEW_SHARE),
             "closing": list(closing(study)),
         }
@@ -77,7 +82,8 @@ def _data(study: Study) -> Iterator[tuple[str, str]]:
     yield "study", data
     left = _DATA_BYTES - len(data)
     for number, (_, fits) in enumerate(study.cases):
-        sections = _fitted(of_case(fits, detail), left * len(fits) / count)
+        whole = [*of_case(fits, detail), *to_rerun(study, fits)]
+        sections = _fitted(whole, left * len(fits) / count)
         data = encoded({"verdict": verdict(fits), "sections": sections})
         yield f"case-{number}", data
         left, count = left - len(data), count - len(fits)

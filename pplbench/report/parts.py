@@ -16,6 +16,7 @@ PALETTE = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
     "#882255", "#999933", "#332288", "#777777",
 )  # fmt: skip
+GREY = len(PALETTE) - 1
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Series:
     """Without an entry, its place in the palette."""
     opacity: float = 1.0
     thickness: float = 0.6
+    stands_for: str = ""
+    """What its tooltip says in place of the figure, where that cannot be drawn."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,8 @@ class Chart(Part):
     keyed: bool = False
     """Whether the lines need a key of their own, because the entries do not tell them apart."""
     small: bool = False
+    below: Sequence[str] = ()
+    """The entries that lie under the range of `y` that shows at first."""
 
 
 @dataclass(frozen=True)
@@ -120,9 +125,13 @@ class Table(Part):
 
 @dataclass(frozen=True)
 class Listing(Part):
-    """Text to show as it is, such as a log."""
+    """Text to show as it is, such as code or a log. The page gives it a button that copies it."""
 
     text: str = ""
+    entry: str = ""
+    """Hides it along with that entry."""
+    from_end: bool = False
+    """Whether it opens at its last line."""
 
 
 @dataclass(frozen=True)

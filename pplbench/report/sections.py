@@ -9,12 +9,14 @@ from pplbench.errors import InputError
 from pplbench.report.charts.cost import accuracy, cost
 from pplbench.report.charts.model import figures, overlays
 from pplbench.report.charts.parameters import Parameters
+from pplbench.report.charts.posteriors import estimates, posteriors
 from pplbench.report.charts.prediction import prediction
 from pplbench.report.charts.scaling import scaling
 from pplbench.report.parts import Chart, Part, Section, Table
 from pplbench.report.study import SavedFit, Study, best_first, succeeded
 from pplbench.report.tables.columns import FURTHER_CHECKS, model_metrics
-from pplbench.report.tables.provenance import failures, provenance
+from pplbench.report.tables.failures import failures
+from pplbench.report.tables.provenance import case_specs, provenance
 from pplbench.report.tables.results import leaderboard, over_repeats, ranks_table, tabulated
 from pplbench.stats.diagnostics import ESS_NEEDED, RHAT_LIMIT
 
@@ -25,9 +27,8 @@ _NOTES = {
     "Convergence": f"Worst parameters first. Every ESS should be over {ESS_NEEDED}. An R-hat "
     f"over {RHAT_LIMIT} counts if it is more than chance explains.",
     "Chains": "An entry's worst parameters. Good chains overlap, and their ranks look alike.",
-    "Posteriors": "The marker is the mean, the bar ± 1 sd, and the whisker the central 90%. Where "
-    "they are known, the grey strip is the reference's mean ± 1 sd, and Z₁ is the value that made "
-    "the data. Of many parameters, these are the least accurate and the worst mixed.",
+    "Posteriors": "The marker is the mean, the bar ± 1 sd, and the whisker the central 90%. Of "
+    "many parameters, these are the least accurate and the worst mixed.",
 }
 
 
@@ -51,14 +52,22 @@ def of_case(fits: Sequence[SavedFit], detail: float) -> Iterator[Section]:
         yield from _section("Cost", lambda: cost(ok))
         yield from _section("Convergence", lambda: parameters().diagnostics())
         yield from _section("Chains", lambda: parameters().traces)
-        yield from _section("Posteriors", lambda: parameters().posteriors())
+        yield from _section("Estimates", lambda: [estimates(parameters().compared)])
+        yield from _section("Posteriors", lambda: posteriors(parameters().compared))
         yield from _section("The model's own results", lambda: [metrics, *figures(ok, detail)])
         yield from _section("Further checks", lambda: [tabulated("checks", ok, FURTHER_CHECKS)])
     yield from _section("Failures", lambda: failures(fits))
 
 
+def to_rerun(study: Study, fits: Sequence[SavedFit]) -> Iterator[Section]:
+    """For one of several cases."""
+    if len(study.cases) > 1:
+        yield from _section("To run it again", lambda: case_specs(study, fits))
+
+
 def closing(study: Study) -> Iterator[Section]:
-    yield from _section("To run it again", lambda: provenance(study))
+    title = "To run all cases again" if len(study.cases) > 1 else "To run it again"
+    yield from _section(title, lambda: provenance(study))
 
 
 def _section(title: str, make: Callable[[], Iterable[Part]]) -> Iterator[Section]:

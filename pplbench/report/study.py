@@ -8,6 +8,7 @@ from typing import Any
 from pplbench.records.result import R, Result, grouped
 from pplbench.records.scores import Scores
 from pplbench.report.text import case_title, joined
+from pplbench.spec.sweep import expand
 from pplbench.stats.ranks import rank_order
 from pplbench.store.fit_folder import FitFolder
 from pplbench.store.folder import RunFolder
@@ -33,6 +34,15 @@ class Source:
     name: str
     run: RunFolder
     manifest: dict[str, Any]
+
+    def spec_at(self, case: Mapping[str, Any]) -> dict[str, Any]:
+        """Its spec with that case's values in place of the sweep. Another run may have set them."""
+        spec = self.manifest["spec"]
+        swept = spec.get("sweep", {})
+        known = {path: [case[path]] for path in swept if path in case}
+        _, narrowed = next(expand(spec | {"sweep": known}))
+        rest = {path: values for path, values in swept.items() if path not in known}
+        return narrowed | {"sweep": rest} if rest else narrowed
 
 
 @dataclass(frozen=True)
@@ -79,6 +89,9 @@ class Study:
             for point in self.points
             for fits in grouped(point.fits, lambda fit: fit.repeat)
         ]
+
+    def sources_of(self, fits: Sequence[SavedFit]) -> list[Source]:
+        return [source for source in self.sources if any(fit.run == source.run for fit in fits)]
 
     def title(self, point: Point, repeat: int | None = None) -> str:
         """What tells this case from the others."""

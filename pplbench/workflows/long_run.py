@@ -28,6 +28,10 @@ from pplbench.workflows.territory import Origin, Territory, landmarks
 logger = logging.getLogger(__name__)
 
 
+class Unconverged(Refused):
+    """A long run ended, and more draws or other settings might have served."""
+
+
 class _OtherModel(Refused):
     """Another PPL's program may still serve."""
 
@@ -46,6 +50,7 @@ class LongRun:
                 able.append(entry)
             except (Unavailable, InputError, _OtherModel) as error:
                 reasons.append(str(error))
+        kind = Refused
         for entry in fastest_first(runs, able, self.quality) if self.quality.piloted else able:
             try:
                 return self._patiently(entry, options)
@@ -54,8 +59,9 @@ class LongRun:
                 if not (data.surveyed(entry) or isinstance(error, _OtherModel)):
                     raise
                 reasons.append(str(error))
+                kind = Unconverged if isinstance(error, Unconverged) else kind
         opening = [] if data.survey else ["No NUTS can run the model here."]
-        raise Refused(" ".join([*opening, *dict.fromkeys(reasons)]))
+        raise kind(" ".join([*opening, *dict.fromkeys(reasons)]))
 
     def _require_able(self, entry: Entry) -> None:
         if surveyed := self.runs.data.surveyed(entry):
@@ -76,7 +82,7 @@ class LongRun:
                 moments, note = xr.Dataset.from_dict(saved["moments"]), f"The reference is {size}."
                 return Reference("auto", moments, [note]), Origin(entry, key)
             shortfall = from_json(saved["shortfall"], Shortfall)
-            refusal = Refused(f"The long run, {size}, did not converge: {saved['faults']}.")
+            refusal = Unconverged(f"The long run, {size}, did not converge: {saved['faults']}.")
             if not retries_left or not (
                 better := improved(entry, options, self.quality, shortfall)
             ):

@@ -12,13 +12,12 @@ from pplbench.plan.references import ReferenceQuality, ready_reference, referenc
 from pplbench.records.result import ReferenceUsed, Result
 from pplbench.scoring.evidence import Evidence
 from pplbench.stats.reference import Reference
-from pplbench.workflows.long_run import LongRun
+from pplbench.workflows.long_run import LongRun, Unconverged
 from pplbench.workflows.side_runs import Refused, SideRuns
 from pplbench.workflows.territory import Origin, Territory
 
 logger = logging.getLogger(__name__)
 
-_REMEDY = " Set `draws`, or `name` and `infer_args`, under reference.auto; or give a moments file."
 # All fits of a data set share its reference, which goes when the data set does.
 _found: WeakKeyDictionary[CaseData, dict[str, tuple["Standard", Origin | None]]]
 _found = WeakKeyDictionary()
@@ -74,8 +73,15 @@ def standard_for(runs: SideRuns) -> Standard:
                 Territory(runs, origin).scout()
             known[key] = Standard(reference), origin
         except (Refused, InputError) as error:
-            refusal = f"The reference was refused. {error}{_REMEDY * isinstance(error, Refused)}"
+            refusal = f"The reference was refused. {error}{_remedy(error)}"
             known[key] = Standard(refusal=refusal), None
             logger.warning("%s", refusal)
     standard, origin = known[key]
     return replace(standard, territory=origin and Territory(runs, origin))
+
+
+def _remedy(error: Exception) -> str:
+    if not isinstance(error, Refused):
+        return ""
+    tuning = "`draws`, or `name` and `infer_args`," if isinstance(error, Unconverged) else "`name`"
+    return f" Set {tuning} under reference.auto; or give a moments file."

@@ -1,13 +1,16 @@
-"""Single parameters: which mix worst, how their chains look, and where their posteriors lie."""
+"""Single parameters: which are worst, and so have their chains and posteriors shown."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 import xarray as xr
 
 from pplbench.records.models import Variable
-from pplbench.report.parts import Axis, Chart, Guide, Series, dodge, spaced
+from pplbench.report.charts.chains import ranks, trace
+from pplbench.report.charts.posteriors import Compared, Marginal
+from pplbench.report.parts import Axis, Chart, Guide, Series, dodge
 from pplbench.report.study import SavedFit
 from pplbench.stats.diagnostics import ESS_NEEDED, METRICS, RHAT_LIMIT
 from pplbench.stats.scalars import flattened, scalar_names
@@ -16,7 +19,6 @@ Scalar = tuple[str, int]
 """A variable, and a place in its flattened array."""
 
 _ROWS, _TRACED, _POSTERIORS = 12, 3, 12
-_TRACE_POINTS, _CHAINS, _BINS = 400, 8, 20
 _TITLES = {"rhat": "R-hat", "ess_bulk": "Bulk ESS", "ess_tail": "Tail ESS"}
 
 
@@ -29,7 +31,8 @@ class Parameters:
         self._described = dict(self._variables)  # Also the quantities that a model identifies
         self._figures = {fit.label: self._by_scalar(fit) for fit in fits if fit.kind != "point"}
         self._chains = [fit.label for fit in fits if fit.kind == "chains"]
-        self._compared = self._to_compare() if self._figures else []
+        self._wanted = self._to_compare() if self._figures else []
+        self._chosen = [scalar for scalar in self._wanted if self._has_mean(scalar)]
         self._summaries: dict[str, list[np.ndarray]] = {}
         self.traces: list[Chart] = []
         worst_first = sorted(fits, key=lambda fit: -(fit.rhat_max or np.inf))
@@ -38,8 +41,7 @@ class Parameters:
 
     def diagnostics(self) -> Iterator[Chart]:
         for metric, title in _TITLES.items():
-            # An approximation's draws are independent, so its ESS proves nothing.
-            labels = list(self._figures) if metric == "rhat" else self._chains
+            labels = self._measured(metric)
             worst, index = self._worst(labels, metric, _ROWS), METRICS.index(metric)
             values = np.array(
                 [[self._figures[k][name][index, i] for name, i in worst] for k in labels]
@@ -52,41 +54,37 @@ class Parameters:
                     series.append(Series("dots", own[kept], y[kept], entry=label))
                 if (y := y[np.isinf(own)]).size:
                     at = np.full(y.size, edge)
-                    series.append(Series("dots", at, y, entry=label, name="infinite", style=1))
-            note = "A hollow marker stands for infinity." * bool(np.isinf(values).any())
+                    series.append(
+                        Series("dots", at, y, entry=label, style=1, stands_for="infinite")
+                    )
             limit = RHAT_LIMIT if metric == "rhat" else ESS_NEEDED
             x, guides = Axis(title, log=metric != "rhat"), [Guide("x", limit, f"{limit:g}")]
+            guides += [Guide("x", edge, "∞")] * bool(np.isinf(values).any())
             names = [self._name(scalar) for scalar in worst]
-            yield Chart(metric, title, note, "", series, x, rows=names, guides=guides, small=True)
+            yield Chart(metric, title, "", "", series, x, rows=names, guides=guides, small=True)
 
-    def posteriors(self) -> Iterator[Chart]:
-        if not self._compared:
-            return
+    @cached_property
+    def compared(self) -> Compared:
+        if not self._wanted:
+            return Compared([], None, [])
         truth = self._fits[0].run.problem(self._fits[0].data or "").truth
-        reference = next(filter(None, (fit.scores.reference for fit in self._fits)), xr.Dataset())
-        labels = [fit.label for fit in self._fits]
-        for place, scalar in enumerate(self._compared):
-            series = []
-            for y, label in enumerate(labels):
-                mean, sd, low, high = self._summaries[label][place][:, None]
-                series += [
-                    Series("bars", mean + sd, [y], mean - sd, None, label, "2 sd", opacity=0.4),
-                    Series("dots", mean, [y], low, high, label, "mean"),
-                ]
-            name, guides = self._name(scalar), list(self._known(scalar, truth, reference))
-            yield Chart(
-                f"posterior-{name}", name, "", "", series, rows=labels, guides=guides, small=True
+        judged = next((fit for fit in self._fits if fit.scores.reference), self._fits[0])
+        marginals = [
+            Marginal(
+                self._name(scalar),
+                {fit.label: self._summaries[fit.label][place] for fit in self._fits},
+                _moments(judged.scores.reference, scalar),
+                self._true(truth, scalar),
             )
+            for place, scalar in enumerate(self._chosen)
+        ]
+        left_out = [self._name(scalar) for scalar in self._wanted if not self._has_mean(scalar)]
+        return Compared(marginals, judged.reference.source, left_out)
 
-    def _known(self, scalar: Scalar, truth: xr.Dataset, reference: xr.Dataset) -> Iterator[Guide]:
+    def _true(self, truth: xr.Dataset, scalar: Scalar) -> float | None:
         name, index = scalar
-        if name in reference:
-            mean, sd = reference[name].to_numpy().reshape(len(reference[name]), -1)[:2, index]
-            if np.isfinite(mean):
-                yield Guide("x", mean - sd, "reference", mean + sd)
-        true = flattened(truth[name], self._variables[name])[index] if name in truth else np.nan
-        if np.isfinite(true):
-            yield Guide("x", true, "Z₁")
+        value = flattened(truth[name], self._variables[name])[index] if name in truth else np.nan
+        return value if np.isfinite(value) else None
 
     def _by_scalar(self, fit: SavedFit) -> dict[str, np.ndarray]:
         """Each variable's diagnostics over (metric, scalar)."""
@@ -123,21 +121,41 @@ class Parameters:
         ]
         return [s for s in dict.fromkeys(worst + others) if s[0] in self._variables][:count]
 
-    def _to_compare(self) -> list[Scalar]:
-        """Those furthest from the reference, then those that mix worst, in the model's order."""
-        named = {(fit.accuracy.worst or "").partition(" of ")[2] for fit in self._fits}
-        furthest = [
-            (name, index)
-            for name, variable in self._variables.items()
-            if any(text == name or text.startswith(f"{name}[") for text in named)
-            for index, text in enumerate(scalar_names(name, variable))
-            if text in named
+    def _blamed(self, fits: Iterable[SavedFit]) -> list[Scalar]:
+        """Those that the page names: as not converged, or as furthest from the reference."""
+        texts = [
+            text
+            for fit in fits
+            for text in (fit.convergence.parameter, (fit.accuracy.worst or "").partition(" of ")[2])
+            if text
         ]
-        chosen = dict.fromkeys(furthest + self._drawn(list(self._figures), _POSTERIORS))
-        ordered = (s for s in chosen if self._variables[s[0]].support != "categorical")
-        order = list(self._variables)
-        count = max(3, round(_POSTERIORS * self._detail))
-        return sorted(islice(ordered, count), key=lambda s: (order.index(s[0]), s[1]))
+        places = {
+            text: (name, index)
+            for name, variable in self._described.items()
+            if any(text == name or text.startswith(f"{name}[") for text in texts)
+            for index, text in enumerate(scalar_names(name, variable))
+        }
+        return [places[text] for text in texts if text in places]
+
+    def _to_compare(self) -> list[Scalar]:
+        """In the model's order. However few there is room for, the worst are among them."""
+        worst = self._blamed(fit for fit in self._fits if fit.flags or not fit.rank)
+        for metric in _TITLES:
+            worst += self._worst(self._measured(metric), metric, 1)
+        others = self._blamed(self._fits) + self._drawn(list(self._figures), _POSTERIORS)
+        likely = dict.fromkeys(filter(self._has_mean, worst + others))
+        chosen = {*worst, *list(likely)[: max(3, round(_POSTERIORS * self._detail))]}
+        order = list(self._described)
+        return sorted(chosen, key=lambda scalar: (order.index(scalar[0]), scalar[1]))
+
+    def _measured(self, metric: str) -> list[str]:
+        """An approximation's draws are independent, so its ESS proves nothing."""
+        return list(self._figures) if metric == "rhat" else self._chains
+
+    def _has_mean(self, scalar: Scalar) -> bool:
+        """The draws lack the quantities that a model identifies."""
+        variable = self._variables.get(scalar[0])
+        return variable is not None and variable.support != "categorical"
 
     def _read_draws(self, fit: SavedFit) -> None:
         draws, label = fit.folder.posterior(fit.trials), fit.label
@@ -148,12 +166,17 @@ class Parameters:
 
         self._summaries[label] = [
             np.array([x.mean(), x.std() * (fit.kind != "point"), *np.quantile(x, [0.05, 0.95])])
-            for x in map(column, self._compared)
+            for x in map(column, self._chosen)
         ]
-        count = max(1, round(_TRACED * self._detail))
-        for scalar in self._drawn([label], count) if fit.kind == "chains" else ():
+        for scalar in self._to_trace(fit) if fit.kind == "chains" else ():
             name, values = self._name(scalar), column(scalar)
-            self.traces += [_trace(label, name, values, self._detail), _ranks(label, name, values)]
+            self.traces += [trace(label, name, values, self._detail), ranks(label, name, values)]
+
+    def _to_trace(self, fit: SavedFit) -> list[Scalar]:
+        count = max(1, round(_TRACED * self._detail))
+        blamed = self._blamed([fit])[:1] if fit.convergence.parameter else []
+        worst = dict.fromkeys(blamed + self._drawn([fit.label], count))
+        return [scalar for scalar in worst if scalar[0] in self._variables][:count]
 
     def _name(self, scalar: Scalar) -> str:
         variable = self._described[scalar[0]]
@@ -163,31 +186,9 @@ class Parameters:
         return scalar_names(scalar[0], Variable({dim: [at[i]] for (dim, at), i in places}))[0]
 
 
-def _trace(label: str, name: str, values: np.ndarray, detail: float) -> Chart:
-    chains, kept = values[:_CHAINS], spaced(values.shape[1], max(40, _TRACE_POINTS * detail))
-    opacities = np.linspace(0.95, 0.45, len(chains))
-    series = [
-        Series("line", kept + 1, chain[kept], entry=label, name=f"chain {i + 1}", opacity=opacity)
-        for i, (chain, opacity) in enumerate(zip(chains, opacities, strict=True))
-    ]
-    thinned = f", {kept.size} of {values.shape[1]:,} shown" * (kept.size < values.shape[1])
-    x = Axis(f"draws after warm-up{thinned}")
-    return Chart(f"trace-{name}", f"Trace of {name}", tab=label, series=series, x=x)
-
-
-def _ranks(label: str, name: str, values: np.ndarray) -> Chart:
-    """Each chain's share of each range of the pooled ranks. Ties share their mean rank."""
-    pooled = np.sort(values, axis=None)
-    ranks = (pooled.searchsorted(values, "left") + pooled.searchsorted(values, "right") - 1) // 2
-    bins = ranks * _BINS // values.size
-    counts = np.array([np.bincount(chain, minlength=_BINS) for chain in bins[:_CHAINS]])
-    scale, width = 0.85 / counts.max(), 100 / _BINS
-    x, series, guides = width * (np.arange(_BINS) + 0.5), [], []
-    for place, own in enumerate(counts):
-        base = place + 0.45
-        tops = base - own * scale
-        series.append(Series("columns", x, tops, base, entry=label, thickness=0.9 * width))
-        guides.append(Guide("y", base - values.shape[1] / _BINS * scale))
-    rows, axis = [f"chain {i + 1}" for i in range(len(counts))], Axis("percentile among all chains")
-    title = f"Ranks of {name}"
-    return Chart(f"ranks-{name}", title, "", label, series, axis, rows=rows, guides=guides)
+def _moments(reference: xr.Dataset | None, scalar: Scalar) -> tuple[float, float] | None:
+    name, index = scalar
+    if reference is None or name not in reference:
+        return None
+    mean, sd = reference[name].to_numpy().reshape(len(reference[name]), -1)[:2, index]
+    return (mean, sd) if np.isfinite(mean) else None

@@ -40,12 +40,12 @@ def prediction(fits: Sequence[SavedFit], detail: float) -> Iterator[Chart]:
     if not settled or longest == 1:  # Point estimates alone have no curves.
         return
     view, below = _zoom(settled)
-    y, note = Axis("PLL", view=view), f"Below this view: {', '.join(below)}." * bool(below)
+    y = Axis("PLL", view=view)
     totals = [max(fit.infer_s or 0, 1e-9) for fit in fits]
     draws = Axis("draws per trial, with warm-up")
     time = Axis("seconds of inference, all trials", True, (min(totals) / 30, max(totals) * 1.3))
-    yield Chart("pll-draws", "PLL against draws", note, series=by_draws, x=draws, y=y)
-    yield Chart("pll-time", "PLL against time", note, series=by_time, x=time, y=y)
+    yield Chart("pll-draws", "PLL against draws", series=by_draws, x=draws, y=y, below=below)
+    yield Chart("pll-time", "PLL against time", series=by_time, x=time, y=y, below=below)
 
 
 def original_plot(name: str, fits: Sequence[SavedFit]) -> Chart:

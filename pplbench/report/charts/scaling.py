@@ -70,15 +70,15 @@ def _charts(points: Sequence[Point], tab: str, at: np.ndarray, x: Axis | None) -
         if x:
             yield Chart(f"scaling-{name}", title, "", tab, series, x, axis)
         else:
-            rows, note = _row_names(points)
-            yield Chart(f"scaling-{name}", title, note, tab, series, axis, rows=rows)
+            rows, keys = _row_names(points)
+            yield Chart(f"scaling-{name}", title, "", tab, series, axis, Axis(keys), rows)
 
 
 def _row_names(points: Sequence[Point]) -> tuple[list[str], str]:
-    """Long names are cut in the middle, so keys that all rows share move to a note."""
+    """Long names are cut in the middle, so keys that all rows share become the axis's title."""
     swept = [swept_values(point.case) for point in points]
     if swept[0] and all(list(values) == list(swept[0]) for values in swept):
-        return [", ".join(values.values()) for values in swept], f"By {', '.join(swept[0])}."
+        return [", ".join(values.values()) for values in swept], ", ".join(swept[0])
     return [case_title(point.case) or point.model for point in points], ""
 
 

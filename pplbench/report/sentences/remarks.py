@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pplbench.records.result import Result, grouped
+from pplbench.records.result import TIME, Result, grouped
 from pplbench.report.sentences.verdict import REASONS
 from pplbench.report.text import joined, number
 from pplbench.stats.flags import FLAGS, shown_accurate
@@ -42,22 +42,33 @@ _FIGURES = {
     "ess_variance": "variance ESS",
     "draws": "number of draws",
 }
+_BEYOND_LENGTH = {"stuck", "duplicate_chains", "non_finite"}
+"""Flags whose cause more iterations would not remove."""
 _PROFILED = "The profiler was on, and slowed every fit."
 
+INTERPOLATED = Note(
+    lambda r: r.standing and r.standing.by == TIME and not r.times_measured,
+    "~ times per draw are interpolated",
+    "~ marks a time that is interpolated between the clock's ticks.",
+)
 NOTES = [
     Note(
         lambda r: r.kind == "approximation" and r.ess_bulk.min,
         page="An approximation's ESS, in brackets, is high however wrong it is.",
     ),
     Note(lambda r: r.compile_cached, "* from a cache"),
+    INTERPOLATED,
     Note(
-        lambda r: r.time_to_accuracy_s and not r.times_measured,
-        "~ times per draw are interpolated",
-        "~ marks a time that is interpolated between the clock's ticks.",
+        lambda r: r.time_to_accuracy_s and not r.standing,
+        page="A time in brackets is that of a fit with no rank.",
     ),
     Note(
-        lambda r: r.loo.unreliable or (r.khat or 0) > (r.khat_limit or 0),
-        "! k-hat is too high for importance weights to be trusted",
+        lambda r: (r.khat or 0) > (r.khat_limit or 0),
+        "! by a k-hat: the approximation is too far off for importance weights",
+    ),
+    Note(
+        lambda r: r.loo.unreliable,
+        "! by a LOO lpd: some units have too much influence, which is no fault of the fit",
     ),
     Note(lambda r: r.error is not None, "floor: the error that chance alone would give"),
     *map(_of_flag, dict.fromkeys([*_FIRST_FLAGS, *FLAGS])),
@@ -146,9 +157,13 @@ def _why_unconverged(result: Result) -> str:
     digits = 4 if found.figure == "rhat" else 1
     figure += f" is {'infinite' if found.value is None else number(found.value, digits)}."
     needed = f"{found.iterations:,} iterations" if found.iterations else ""
+    if _BEYOND_LENGTH.intersection(result.flags):
+        needed = ""
     if found.cause == "too_short":
-        return f"Too short to judge: the {figure} About {needed} would do."
+        return f"Too short to judge: the {figure}" + f" About {needed} would do." * bool(needed)
     hope = f" If they are only slow, about {needed} would do." * bool(needed)
+    if result.divergences and needed:
+        hope = " It diverged, so try a higher acceptance rate or another parameterisation first."
     return f"The {'chains' if result.kind == 'chains' else 'trials'} disagree: the {figure}{hope}"
 
 

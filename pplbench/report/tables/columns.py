@@ -9,6 +9,8 @@ from pplbench.records.result import ESS, LPD, TIME, Basis, Result, Standing
 from pplbench.report.parts import BLANK, Cell
 from pplbench.report.text import number
 
+_LARGEST = 1e300  # JSON has no infinity to sort by.
+
 
 @dataclass(frozen=True)
 class Column:
@@ -46,6 +48,17 @@ def _share(value: float | None) -> Cell:
     return BLANK if value is None else Cell(f"{value:.0%}", value)
 
 
+def _rhat(result: Result) -> Cell:
+    """A row saves infinity as null, and only chains that froze apart have it."""
+    flags, cause = set(result.flags), result.convergence
+    # The first release's rows name no cause.
+    frozen = not cause.cause and result.trials > 1 and {"stuck", "not_converged"} <= flags
+    apart = cause.figure == "rhat" or (frozen and "duplicate_chains" not in flags)
+    if apart and result.rhat_max in (None, math.inf):
+        return Cell("infinite", _LARGEST)
+    return figure(result.rhat_max, 4)
+
+
 def _khat(result: Result) -> Cell:
     if result.khat is None:
         return BLANK
@@ -56,6 +69,13 @@ def _khat(result: Result) -> Cell:
 def _loo(result: Result) -> Cell:
     loo, doubt = result.loo, bool(result.loo.unreliable)
     return figure(loo.lpd, 4, _aside("±", loo.se) + ", unreliable" * doubt, "!" * doubt)
+
+
+def _loo_khat(result: Result) -> Cell:
+    if (loo := result.loo).khat_max is None:
+        return BLANK
+    detail = f"too high in {loo.unreliable:,} of {loo.units:,} units" if loo.unreliable else ""
+    return Cell(f"{loo.khat_max:.2f}", loo.khat_max, detail)
 
 
 def _compilation(result: Result) -> Cell:
@@ -77,7 +97,7 @@ TEST_LPD = Column(
 )
 TEST_SE = Column("± se", lambda r: figure(r.lpd_se, 2))
 PLL = Column("PLL", lambda r: figure(r.pll, 5))
-RHAT = Column("R-hat", lambda r: figure(r.rhat_max, 4), "R-hat\nmax")
+RHAT = Column("R-hat", _rhat, "R-hat\nmax")
 BULK_ESS = Column(
     "bulk ESS",
     lambda r: _ess(r, r.ess_bulk.min),
@@ -93,7 +113,18 @@ PER_GRAD = Column("ESS/gradient", lambda r: figure(r.ess_per_gradient.min, 2), "
 SAME_MODEL = Column("same model", lambda r: Cell((r.same_model.status or "-").replace("_", " ")))
 DIVERGENCES = Column("divergences", lambda r: figure(r.divergences, 1))
 CONSTANTS = Column("constant parameters", lambda r: figure(r.constants or None, 1))
-KHAT = Column("k-hat", _khat)
+KHAT = Column(
+    "approximation's k-hat",
+    _khat,
+    "approx.\nk-hat",
+    "An approximation's k-hat is high if it is too far from the posterior to be corrected.",
+)
+LOO_KHAT = Column(
+    "LOO's worst k-hat",
+    _loo_khat,
+    explanation="LOO's k-hat is high for a unit of the data with too much influence to be left "
+    "out. That casts doubt on the LOO lpd, and not on the fit.",
+)
 LOO = Column("LOO lpd", _loo, "LOO\nlpd")
 LOO_SE = Column("± se", lambda r: figure(r.loo.se, 2))
 IN_50 = Column("Z₁ in 50% interval", lambda r: _share(r.coverage.within_50), "Z₁ in 50%\ninterval")
@@ -167,6 +198,6 @@ COST = [COMPILE, INFER, CPU, MEMORY, LEAST_RATE, MEDIAN_RATE, MOST_RATE, PER_GRA
 # Those of the page and its exports
 LEADERBOARD = [ERROR, TEST_LPD, PLL, RHAT, BULK_ESS, LEAST_RATE, COMPILE, INFER]
 FURTHER_CHECKS = [
-    SAME_MODEL, TAIL_ESS, VARIANCE_ESS, DIVERGENCES, CONSTANTS, KHAT, LOO, IN_50, IN_90, GRADIENTS,
-    CPU, MEMORY,
+    SAME_MODEL, TAIL_ESS, VARIANCE_ESS, DIVERGENCES, CONSTANTS, KHAT, LOO, LOO_KHAT, IN_50, IN_90,
+    GRADIENTS, CPU, MEMORY,
 ]  # fmt: skip

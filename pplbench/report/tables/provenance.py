@@ -1,34 +1,11 @@
-"""Why fits failed, and what it takes to run them again."""
+"""What it takes to run fits again."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from pplbench.report.parts import Cell, Listing, Part, Record, Table
-from pplbench.report.sentences.remarks import refusals
-from pplbench.report.sentences.verdict import REASONS
-from pplbench.report.study import SavedFit, Study
-
-_LOG_LINES, _LOG_BYTES, _MESSAGE_LENGTH = 25, 3000, 1500
-
-
-def failures(fits: Sequence[SavedFit]) -> Iterator[Listing]:
-    for fit in fits:
-        if fit.status != "ok":
-            title, message = f"{fit.label}: {REASONS[fit.status]}", fit.message or ""
-            yield Listing("log", title, message[:_MESSAGE_LENGTH], text=_log_end(fit))
-    for refusal in refusals(fits):
-        yield Listing("reference", "The reference was refused", refusal)
-
-
-def _log_end(fit: SavedFit) -> str:
-    # A folder may come from anyone. A link in it must not put the reader's files on a shared page.
-    log = fit.folder.log.resolve()
-    if not (log.is_file() and log.is_relative_to(fit.run.path.resolve())):
-        return ""
-    with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - _LOG_BYTES))
-        lines = file.read().decode(errors="replace").splitlines()
-    return "\n".join(lines[-_LOG_LINES:])
+from pplbench.report.study import SavedFit, Source, Study
 
 
 def provenance(study: Study) -> Iterator[Part]:
@@ -40,12 +17,34 @@ def provenance(study: Study) -> Iterator[Part]:
         yield Table("versions", "", tab=tab, columns=columns, records=records)
         note = (
             f"Started {manifest['started']} with pplbench {manifest['pplbench']}, on "
-            f"{manifest['hardware']}. Save it as spec.json, where its paths lead to the same "
-            "files, and run: pplbench spec.json"
+            f"{manifest['hardware']}. {_how_to_run(source)}"
         )
-        note += f" --jobs {manifest['jobs']}" if (manifest.get("jobs") or 1) > 1 else ""
-        spec = json.dumps(manifest["spec"], indent=2, ensure_ascii=False)
-        yield Listing("spec", "The spec", note, tab, spec)
+        yield Listing("spec", "The spec", note, tab, _as_text(manifest["spec"]))
+
+
+def case_specs(study: Study, fits: Sequence[SavedFit]) -> Iterator[Listing]:
+    """From each run that has fits of this case, a spec that gives their draws again."""
+    sources, repeat = study.sources_of(fits), fits[0].repeat
+    for source in sources:
+        spec = {k: v for k, v in source.spec_at(fits[0].case).items() if k != "repeats"}
+        note = _how_to_run(source)
+        if repeat:
+            spec["repeats"] = repeat + 1
+            note = f"Seeds follow a repeat's number, so this case is the last of these. {note}"
+        tab = source.name * (len(sources) > 1)
+        yield Listing("case-spec", "The spec of this case", note, tab, _as_text(spec))
+
+
+def _how_to_run(source: Source) -> str:
+    jobs = source.manifest.get("jobs") or 1
+    command = "pplbench spec.json" + f" --jobs {jobs}" * (jobs > 1)
+    return f"Save it as spec.json, where its paths lead to the same files, and run: {command}"
+
+
+def _as_text(spec: Mapping[str, Any]) -> str:
+    """The page would spell out what cannot be printed in Python's way, which is not JSON's."""
+    text = json.dumps(spec, indent=2, ensure_ascii=False)
+    return "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
 
 
 def _setup(fit: SavedFit) -> tuple[str, ...]:

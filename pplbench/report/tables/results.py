@@ -6,7 +6,7 @@ from statistics import fmean
 
 from pplbench.records.result import ESS, LPD, TIME, Result, Standing, grouped
 from pplbench.report.parts import BLANK, Cell, Record, Table
-from pplbench.report.sentences.remarks import NOTES, on_the_page
+from pplbench.report.sentences.remarks import INTERPOLATED, NOTES, on_the_page
 from pplbench.report.sentences.verdict import REASONS, ranked_apart
 from pplbench.report.study import Point, SavedFit, Study, best_first, ranked_overall
 from pplbench.report.tables.columns import LEADERBOARD, Column, filled, ranking, ranking_figure
@@ -23,13 +23,20 @@ _RANKS = (
 
 
 def tabulated(name: str, results: Sequence[Result], columns: Iterable[Column]) -> Table:
-    """A record per result."""
+    """A record per result. A column of zeros becomes a few words, unless no other would be left."""
     shown = filled(columns, results)
+    zeros = [c for c, cells in shown.items() if all(x.value == 0 or x == BLANK for x in cells)]
+    zeros *= len(zeros) < len(shown)
+    shown = {column: cells for column, cells in shown.items() if column not in zeros}
     records = [
         Record(result.label, cells) for result, *cells in zip(results, *shown.values(), strict=True)
     ]
-    note = joined(" ", *(column.explanation for column in shown))
+    note = joined(" ", *(column.explanation for column in shown), *map(_all_zero, zeros))
     return Table(name, "", note, columns=["entry", *(c.heading for c in shown)], records=records)
+
+
+def _all_zero(column: Column) -> str:
+    return f"No fit has anything but 0 for {column.heading}."
 
 
 def leaderboard(results: Sequence[Result]) -> Table:
@@ -43,9 +50,10 @@ def leaderboard(results: Sequence[Result]) -> Table:
 
 
 def over_repeats(study: Study) -> Iterator[Table]:
-    note = "Means over repeats, with 95% intervals for comparing entries."
     for point in study.points:
         entries = best_first(ranked_overall(point.fits))
+        note = "Means over repeats, with 95% intervals for comparing entries."
+        note += f" {INTERPOLATED.page}" * any(map(INTERPOLATED.applies, entries))
         tab = study.title(point) * (len(study.points) > 1)
         yield replace(tabulated("repeats", entries, ranking(entries)), note=note, tab=tab)
 
@@ -71,9 +79,9 @@ def _contests(point: Point) -> list[list[SavedFit]]:
 def _cells(point: Point) -> dict[str, Cell]:
     when = " in a repeat" * point.repeated
     cells = {fit.label: Cell("", detail="not in every repeat") for fit in point.fits}
-    for fit in point.fits:
-        if fit.why_unranked:
-            cells[fit.label] = Cell("", detail=REASONS[fit.why_unranked] + when)
+    for repeats in grouped(point.fits, lambda fit: fit.label):
+        if any(fit.why_unranked for fit in repeats):
+            cells[repeats[0].label] = Cell("", detail=_why_unranked(repeats))
     for contest in _contests(point):
         fits = {own[0].label: own for own in grouped(contest, lambda fit: fit.label)}
         standings = {fit.label: fit.standing for fit in best_first(contest) if fit.standing}
@@ -84,6 +92,19 @@ def _cells(point: Point) -> dict[str, Cell]:
             figure = _UNITS[own.by].format(ranking_figure(own))
             cells[label] = Cell(str(own.rank), own.rank, f"{relative}, {figure}")
     return cells
+
+
+def _why_unranked(repeats: Sequence[Result]) -> str:
+    """Of the repeat that is furthest off, with the figures that say how much it matters."""
+    worst = max((fit for fit in repeats if fit.why_unranked), key=lambda fit: fit.error or 0)
+    reason = REASONS[worst.why_unranked or ""]
+    error = f"error {number(worst.error, 2)}" * (worst.error is not None)
+    if len(repeats) > 1:
+        count = sum(fit.why_unranked == worst.why_unranked for fit in repeats)
+        reason += f" in {count} of {len(repeats)} repeats"
+        return joined(", ", reason, error.replace(" ", " up to "))
+    seconds = f"accurate in {number(worst.time_to_accuracy_s)} s" * bool(worst.time_to_accuracy_s)
+    return joined(", ", reason, error, seconds)
 
 
 def _cost(own: Standing, fits: Sequence[Result]) -> float:
