@@ -83,8 +83,9 @@ def _data(study: Study) -> Iterator[tuple[str, str]]:
     left = _DATA_BYTES - len(data)
     for number, (_, fits) in enumerate(study.cases):
         whole = [*of_case(fits, detail), *to_rerun(study, fits)]
-        sections = _fitted(whole, left * len(fits) / count)
-        data = encoded({"verdict": verdict(fits), "sections": sections})
+        case = {"verdict": verdict(fits), "sections": []}
+        room = left * len(fits) / count - len(encoded(case))
+        data = encoded(case | {"sections": _fitted(whole, room)})
         yield f"case-{number}", data
         left, count = left - len(data), count - len(fits)
 
@@ -100,12 +101,15 @@ def _fitted(whole: Iterable[Section], room: float) -> list[Section]:
     extra = [
         len(encoded(f)) - len(encoded(b)) * bool(b.parts) for f, b in zip(full, bare, strict=True)
     ]
-    room -= len(encoded([section for section in bare if section.parts])) + 2 * len(_LEFT_OUT)
+    room -= len(encoded([*(section for section in bare if section.parts), _left_out(sections)]))
     dropped = []
     for place in sorted(range(len(sections)), key=extra.__getitem__):
         if len(bare[place].parts) < len(full[place].parts) and (room := room - extra[place]) < 0:
             dropped.append(place)
     kept = [bare[i] if i in dropped else section for i, section in enumerate(full)]
     kept = [section for i, section in enumerate(kept) if section.parts or i not in dropped]
-    names = ", ".join(sections[place].title for place in sorted(dropped))
-    return kept + [Section("Left out", [], _LEFT_OUT.format(names))] * bool(dropped)
+    return kept + [_left_out(sections[place] for place in sorted(dropped))] * bool(dropped)
+
+
+def _left_out(sections: Iterable[Section]) -> Section:
+    return Section("Left out", [], _LEFT_OUT.format(", ".join(one.title for one in sections)))

@@ -127,6 +127,15 @@ def test_a_flood_reaches_neither_the_disk_nor_the_terminal(faulty_run):
     assert "\x1b[2J" not in output
 
 
+def test_a_limit_that_is_broken_before_sampling_blames_neither_iterations_nor_data(tmp_path):
+    spec = spec_of({"late": {}, "large": {}})
+    spec["ppls"][0]["timeout"], spec["ppls"][1]["memory_limit_mb"] = 1e-3, 1e-3
+    for row in pplbench.run(spec, tmp_path / "run", progress=False).rows:
+        # On a fast machine the first look at a worker may come later.
+        assert ("iterations" in (message := row["message"] or "")) == ("Still sampling" in message)
+        assert "data" not in message or not ("starting" in message or "importing" in message)
+
+
 def test_a_hang_ends_at_the_timeout(tmp_path):
     need_cores(2)
     spec = spec_of({"stuck": {"fault": "hang", "pids": tmp_path / "pids"}, "good": {}})

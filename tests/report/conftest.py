@@ -1,9 +1,13 @@
+import shutil
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 import pplbench
 from tests.report.gallery import MARKUP
+
+_FLAGS = ["--disable-quic", "--disable-background-networking", "--enable-unsafe-swiftshader"]
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +43,34 @@ def all_failed(make_run, toy_spec):
     spec = toy_spec(broken={"fault": "raise"})
     spec["ppls"] += toy_spec(method="absent", missing={})["ppls"]
     return make_run("failed", spec)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=_FLAGS)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a run's report. Afterwards, insist on no error and no request."""
+    contexts, faults = [], []
+
+    def open_report(run, fragment="", **options):
+        contexts.append(browser.new_context(offline=True, **options))
+        page, address = contexts[-1].new_page(), (run.folder / "report.html").as_uri()
+        page.set_default_timeout(180_000)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        local = (address, "data:", "blob:")
+        page.on("request", lambda asked: asked.url.startswith(local) or faults.append(asked.url))
+        page.goto(address + fragment)
+        return page
+
+    open_report.faults = faults
+    yield open_report
+    for context in contexts:
+        context.close()
+    assert not faults

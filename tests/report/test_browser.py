@@ -1,72 +1,17 @@
 """The report in headless Chromium, offline."""
 
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import pplbench
 from pplbench.report import sections
 from pplbench.report.parts import Chart, Panels, Series
+from tests.report.browsing import agrees, draw_all, leaderboard
 from tests.report.gallery import MARKUP
 from tests.report.reading import edited
 
-_FLAGS = ["--disable-quic", "--disable-background-networking", "--enable-unsafe-swiftshader"]
 _TRACES = "plot => plot.data.map(trace => trace.name)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_FLAGS)
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a run's report. Afterwards, insist on no error and no request."""
-    contexts, faults = [], []
-
-    def open_report(run, **options):
-        contexts.append(browser.new_context(offline=True, **options))
-        page, address = contexts[-1].new_page(), (run.folder / "report.html").as_uri()
-        page.set_default_timeout(180_000)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        local = (address, "data:", "blob:")
-        page.on("request", lambda asked: asked.url.startswith(local) or faults.append(asked.url))
-        page.goto(address)
-        return page
-
-    open_report.faults = faults
-    yield open_report
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
-def draw_all(page):
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    page.wait_for_function("() => !document.querySelector('.plot:not(:has(.main-svg))')")
-
-
-def leaderboard(page):
-    """The visible rows, by label and then by column, each cell as its lines of text."""
-    table = page.locator("table.leaderboard")
-    columns = table.locator("thead th").all_text_contents()
-    lines = table.locator("tbody:visible tr:first-child").evaluate_all(
-        "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.trim().split('\\n')))"
-    )
-    return {line[0][0]: dict(zip(columns, line, strict=True)) for line in lines}
-
-
-def agrees(text, value):
-    """Whether the text is the value, rounded to the digits that it shows."""
-    digits, _, power = text.strip("~()").replace(",", "").partition("e")
-    unit = 10.0 ** (int(power or 0) - len(digits.partition(".")[2]))
-    return abs(float(digits) * 10.0 ** int(power or 0) - value) <= 0.5001 * unit
 
 
 def test_agreement_is_to_the_last_digit_shown():
@@ -114,7 +59,7 @@ def test_all_charts_draw_on_a_dark_phone_and_markup_stays_text(visit, normal):
     page = visit(normal, viewport={"width": 375, "height": 700}, color_scheme="dark")
     draw_all(page)
     assert page.evaluate("document.documentElement.scrollWidth") == 375
-    assert page.title() == "gallery: pplbench report"
+    assert page.title() == "gallery on generated data: pplbench report"
     assert page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth)") == [14]
     assert page.text_content("[data-name=model-curve] .xtitle").startswith("</script><img src=x")
     assert page.text_content("[data-name=model-curve] .xtitle").endswith("</b>&amp;$\\bad$")
@@ -135,7 +80,7 @@ def test_a_sweep_shows_its_curves_and_the_chosen_case(visit, sweep):
     page = visit(sweep)
     page.locator("[data-name=scaling-time]").scroll_into_view_if_needed()
     page.locator("[data-name=scaling-time] .scatterlayer .point").first.wait_for()
-    page.get_by_label("Case").select_option("n = 20, repeat 1")
+    page.get_by_label("Case", exact=True).select_option("n = 20, repeat 1")
     row = sweep.rows[-2]
     assert (row["label"], row["case"], row["repeat"]) == ("good", {"model.args.n": 20}, 1)
     assert agrees(leaderboard(page)["good"]["PLL"][0], row["pll"])

@@ -109,7 +109,7 @@ def test_repeats_are_ranked_together_across_runs(sweep, cli, tmp_path):
 def test_a_fit_without_a_rank_gets_its_reason_and_no_cost(normal, all_failed, cli):
     cli("report", normal.folder, all_failed.folder)
     assert ranks()["narrow"] == {
-        "gallery": {"text": "", "detail": "biased"},
+        "gallery": {"text": "", "detail": f"biased, error {normal.rows[1]['error']:.2f}"},
         "means": {"text": "-"},
     }
     assert ranks()["missing"]["means"]["detail"] == "not available"

@@ -8,11 +8,13 @@ from pplbench.records.json_form import from_row
 from pplbench.report import page
 from pplbench.report.charts.prediction import _zoom
 from pplbench.report.page_data import plain
+from pplbench.report.sections import of_case
 from pplbench.report.study import best_first
 from pplbench.report.tables.results import leaderboard
 from pplbench.stats.ranks import ranked
+from pplbench.workflows.report import gather
 from tests.report import gallery
-from tests.report.reading import edited, embedded, parts
+from tests.report.reading import cells, edited, embedded, parts
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +23,7 @@ def sections(normal):
 
 
 def series(chart, entry):
-    return [one for one in chart["series"] if one["entry"] == entry]
+    return [one for one in chart["series"] if one.get("entry") == entry]
 
 
 def test_pll_curves_mark_warm_up_and_end_at_the_trials_own_pll(normal, sections):
@@ -79,6 +81,37 @@ def test_parameters_come_worst_first_beside_truth_and_reference(normal, sections
         3
     ]
     assert trace["y"] == pytest.approx(draws[3, np.array(trace["x"]) - 1], abs=1e-3)
+
+
+def test_each_estimate_stands_beside_the_labelled_reference(normal, sections):
+    (table,), (chart,) = parts(sections, "estimates"), parts(sections, "posterior-mu[2]")
+    assert table["columns"][1] == chart["rows"][0] == "reference" and "model's own" in table["note"]
+    shown, draws = cells(table)["mu[2]"], normal.posterior("narrow")["mu"][..., 2].to_numpy()
+    mean = float(normal.problem().train["y"][:, 2].sum()) / 21
+    for column, (centre, sd) in {
+        "reference": (mean, 21**-0.5),
+        "narrow": (draws.mean(), draws.std()),
+    }.items():
+        assert (shown[column]["text"], shown[column]["detail"]) == (f"{centre:.3f}", f"sd {sd:.3f}")
+
+
+def test_each_chain_has_a_colour_of_its_own(sections):
+    for name in ("trace-mu[2]", "ranks-mu[2]"):
+        chains = parts(sections, name)[0]["series"]
+        assert [(one.get("entry"), one.get("colour", 0)) for one in chains] == [
+            (None, place) for place in range(4)
+        ]
+
+
+def test_the_worst_parameters_have_panels_however_little_room_there_is(make_run, toy_spec):
+    spec = toy_spec(**{f"wide-{i}": {"spread": 2} for i in range(3)}, slow={"rho": 0.9})
+    run = make_run("worst", spec | {"model": {"class": "means", "args": {"k": 60}}})
+    contents = of_case(gather([run.folder]).fits, detail=0.01)
+    shown = [part for section in contents for part in section.parts]
+    named = {row["accuracy"]["worst"].partition(" of ")[2] for row in run.rows}
+    named |= {run.rows[-1]["convergence"]["parameter"]}
+    named |= {part.rows[0] for part in shown if part.name in ("rhat", "ess_bulk", "ess_tail")}
+    assert len(named) > 3 and {f"posterior-{name}" for name in named} <= {p.name for p in shown}
 
 
 def test_rank_plots_do_not_flatter_a_stuck_chain(sections):
@@ -166,7 +199,8 @@ def test_a_sweep_over_whole_objects_names_its_rows_by_their_values(make_run, toy
     sweep = {"model.args": [{"n": 5, "k": 2}, {"n": 6, "k": 3}]}
     run = make_run("objects", toy_spec() | {"sweep": sweep, "trials": 1})
     (chart,) = parts(embedded(run.folder)["study"]["overview"], "scaling-time")
-    assert (chart["rows"], chart["note"]) == (["5, 2", "6, 3"], "By n, k.")
+    assert (chart["rows"], chart["y"]["title"]) == (["5, 2", "6, 3"], "n, k")
+    assert "note" not in chart
 
 
 def timed(row, label, seconds, **keys):

@@ -10,10 +10,19 @@ const clipped = (text, most) => {
   return inert(letters.length > most ? [...letters.slice(0, half), "…", ...letters.slice(1 - half)].join("") : text);
 };
 
+/** On at most two lines of that length, broken between words if it can be. */
+function wrapped(text, most) {
+  const letters = [...text];
+  if (letters.length <= most) return inert(text);
+  const gap = letters.slice(0, most).findLastIndex((letter) => /[-_ ,]/.test(letter)) + 1;
+  const cut = gap > most / 3 ? gap : Math.floor(most);
+  return `${inert(letters.slice(0, cut).join(""))}<br>${clipped(letters.slice(cut).join(""), most)}`;
+}
+
 function frame(look, height) {
   return {
     height,
-    margin: { l: 8, r: 12, t: 18, b: 8 },
+    margin: { l: 8, r: 20, t: 18, b: 8 },
     font: { color: look.soft, family: look.font, size: 12 },
     hoverlabel: { bgcolor: look.card, font: { color: look.ink } },
     paper_bgcolor: look.card,
@@ -59,7 +68,7 @@ function tickText(value) {
 /** The densest set of round values whose labels do not meet. Plotly's own choice ignores their width. */
 function roomyTicks(log, low, high, room, upright) {
   const pixel = (value) => (((log ? Math.log10(value) : value) - low) / (high - low)) * room;
-  const half = (value) => (upright ? LINE : LETTER * tickText(value).length + 16) / 2;
+  const half = (value) => (upright ? LINE : LETTER * tickText(value).length + 11) / 2;
   const clear = (ticks) => ticks.slice(1).every((v, i) => pixel(v) - pixel(ticks[i]) >= half(v) + half(ticks[i]));
   const multiples = (step, from, to) => {
     const first = Math.ceil(from / step), count = Math.min(50, Math.floor(to / step) - first + 1);

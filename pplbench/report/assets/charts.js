@@ -3,6 +3,7 @@
 "use strict";
 
 const DASHES = ["solid", "dot", "dash", "dashdot"];
+const SHORT_NAME = 18;
 const minus = (values, others) => values.map((v, i) => (v === null ? null : v - (others[i] ?? others)));
 
 function chartPlot(chart, look, width) {
@@ -19,9 +20,11 @@ function chartPlot(chart, look, width) {
     ...series.flatMap((one) => [one[key], ...((key === "x") === Boolean(chart.rows) && one.kind !== "columns" ? [one.low, one.high] : [])]),
     ...guides.filter((guide) => guide.axis === key).map((guide) => guide.at),
   ].flat();
-  const perRow = byEntry ? 26 : Math.min(48, 22 + 3 * new Set(series.map((one) => one.entry)).size);
-  const height = look.owns(chart.tab) ? 250 : chart.rows ? 80 + perRow * Math.max(2, rows.length) : 330;
-  const letters = Math.min(Math.max(16, width / 17), Math.max(0, ...rows.map((name) => name.length)));
+  // The height must not depend on the width, so it leaves room for any name that might wrap.
+  const longest = Math.max(0, ...rows.map((name) => name.length)), least = longest > SHORT_NAME ? 36 : 26;
+  const perRow = Math.max(least, byEntry ? 0 : Math.min(48, 22 + 3 * new Set(series.map((one) => one.entry)).size));
+  const height = look.owns(chart.tab) ? Math.max(250, 80 + 20 * rows.length) : chart.rows ? 80 + perRow * Math.max(2, rows.length) : 330;
+  const letters = Math.min(Math.max(SHORT_NAME, width / 17), longest);
   const beside = 30 + LETTER * (chart.rows ? letters : 7) + (chart.y?.title ? 25 : 0);
   const layout = {
     ...frame(look, height),
@@ -33,7 +36,7 @@ function chartPlot(chart, look, width) {
   if (chart.rows) {
     Object.assign(layout.yaxis, {
       tickvals: rows.map((_, i) => i),
-      ticktext: rows.map((name) => clipped(name, letters)),
+      ticktext: rows.map((name) => wrapped(name, letters)),
       range: [rows.length - 0.4, -0.6],
       autorange: false,
       ticklabelstandoff: 6,

@@ -52,17 +52,18 @@ def estimates(compared: Compared) -> Table:
 
 
 def _cells(marginal: Marginal) -> list[Cell]:
-    """The reference's, then each entry's. Their means end at the same decimal place."""
+    """The reference's, then each entry's. Their figures end at the same decimal place."""
     moments = [marginal.reference, *(own[:2] for own in marginal.estimates.values())]
     scale = next((pair[1] for pair in moments if pair is not None and 0 < pair[1] < np.inf), None)
 
+    def rounded(value: float) -> str:
+        if scale and 1e-6 < scale < 1e7 and abs(value) < 1e9:
+            return f"{value:z,.{max(0, 2 - math.floor(math.log10(scale)))}f}"
+        return number(value, 4)
+
     def cell(mean: float, sd: float) -> Cell:
-        if not math.isfinite(mean):
-            return BLANK
-        text = number(mean, 4)
-        if scale and 1e-6 < scale < 1e7 and abs(mean) < 1e9:
-            text = f"{mean:z,.{max(0, 2 - math.floor(math.log10(scale)))}f}"
-        return Cell(text, mean, f"sd {number(sd)}" * bool(sd))
+        detail = f"sd {rounded(sd)}" * bool(sd)
+        return Cell(rounded(mean), mean, detail) if math.isfinite(mean) else BLANK
 
     return [BLANK if pair is None else cell(*pair) for pair in moments]
 

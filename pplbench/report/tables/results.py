@@ -31,12 +31,9 @@ def tabulated(name: str, results: Sequence[Result], columns: Iterable[Column]) -
     records = [
         Record(result.label, cells) for result, *cells in zip(results, *shown.values(), strict=True)
     ]
-    note = joined(" ", *(column.explanation for column in shown), *map(_all_zero, zeros))
+    left_out = f"Left out, as 0 for every fit: {', '.join(c.heading for c in zeros)}." * bool(zeros)
+    note = joined(" ", *(column.explanation for column in shown), left_out)
     return Table(name, "", note, columns=["entry", *(c.heading for c in shown)], records=records)
-
-
-def _all_zero(column: Column) -> str:
-    return f"No fit has anything but 0 for {column.heading}."
 
 
 def leaderboard(results: Sequence[Result]) -> Table:
