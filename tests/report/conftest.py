@@ -2,12 +2,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import pplbench
 from tests.report.gallery import MARKUP
 
 _FLAGS = ["--disable-quic", "--disable-background-networking", "--enable-unsafe-swiftshader"]
+_PATIENCE_MS = 180_000
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +50,7 @@ def all_failed(make_run, toy_spec):
 def browser():
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("chromium is not on PATH")
+    expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_FLAGS)
 
@@ -61,7 +63,7 @@ def visit(browser):
     def open_report(run, fragment="", **options):
         contexts.append(browser.new_context(offline=True, **options))
         page, address = contexts[-1].new_page(), (run.folder / "report.html").as_uri()
-        page.set_default_timeout(180_000)
+        page.set_default_timeout(_PATIENCE_MS)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
         local = (address, "data:", "blob:")

@@ -21,8 +21,8 @@ def menus(page):
 def assert_shows(page, run, n, repeat, entry):
     """Both in its menus, and in its figures."""
     case, chains = menus(page)
-    expect(case.locator("option:checked")).to_have_text(f"n = {n}, repeat {repeat}", timeout=60_000)
-    expect(chains).to_have_value(entry, timeout=60_000)
+    expect(case.locator("option:checked")).to_have_text(f"n = {n}, repeat {repeat}")
+    expect(chains).to_have_value(entry)
     which = entry, {"model.args.n": n}, repeat
     (row,) = (r for r in run.rows if (r["label"], r["case"], r["repeat"]) == which)
     assert agrees(leaderboard(page)[entry]["PLL"][0], row["pll"])
@@ -61,7 +61,7 @@ def test_a_shared_link_opens_the_same_view(visit, sweep):
     page.locator("#contents").get_by_text("Accuracy").click()
 
     shared = visit(sweep, "#" + page.url.partition("#")[2])
-    expect(shared.locator("#accuracy h2")).to_be_in_viewport(timeout=60_000)
+    expect(shared.locator("#accuracy h2")).to_be_in_viewport()
     assert ranges(chart(shared, "accuracy")) == ranges(chart(page, "accuracy"))
     assert shared.locator("th[aria-sort]").inner_text() == "PLL"
     assert list(leaderboard(shared)) == ["good"] and shared.inner_text("#theme") == "Light"

@@ -122,6 +122,14 @@ def test_more_iterations_are_advised_only_where_they_may_help(flag, advice):
     assert advice in said and ("iterations" in said) == ("iterations" in advice)
 
 
+def test_more_iterations_would_not_do_for_a_biased_fit():
+    short = fit(flags=["not_converged"], convergence=Convergence("too_short", "draws", None, 3, 400))
+    said = "Too short to judge: the number of draws is 3."
+    assert dict(on_the_page(short))["not converged"] == f"{said} About 400 iterations would do."
+    biased = replace(short, flags=["biased", "not_converged"])
+    assert dict(on_the_page(biased))["not converged"] == said
+
+
 def test_a_reference_in_doubt_is_not_called_refused():
     references = ReferenceUsed(caveats=["It missed a mode."]), ReferenceUsed(refusal="No.")
     cards = failures(saved_fits([fit(reference=used) for used in references], RUN))

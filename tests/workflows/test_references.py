@@ -106,6 +106,13 @@ def test_auto_is_refused_unless_it_converged(cli, lab_spec, fresh_cache, auto, c
     row = summary()["lab-nuts"]
     assert result.status == 1 and cause in row["reference"]["refusal"] and "refused" in result.out
     assert (row["status"], row["error"], row["standing"]["by"]) == ("ok", None, "ess_per_s")
+    assert "Set `draws`" in row["reference"]["refusal"]
+
+
+def test_more_draws_are_no_remedy_for_a_wrong_program(cli, lab_spec, fresh_cache):
+    cli(lab_spec("askew") | {"reference": {"auto": {"name": "askew", "draws": 50}}}, "--out", "out")
+    refusal = summary()["askew-nuts"]["reference"]["refusal"]
+    assert "does not define the model" in refusal and "`draws`" not in refusal
 
 
 HEADER, FILE = "parameter,mean,sd\n", {"reference": {"path": "moments.csv"}}

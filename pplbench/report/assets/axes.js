@@ -38,7 +38,7 @@ function frame(look, height) {
 function axis(look, { title, log, view: first } = {}, { values = [], range, room = 400, upright = false } = {}) {
   const scaled = (v) => (log ? Math.log10(v) : v);
   const made = {
-    title: { text: clipped(title ?? "", Math.max(24, room / 6)), standoff: 8 },
+    title: { text: clipped(title ?? "", 60), font: { size: 12.5 }, standoff: 8 },
     type: log ? "log" : "linear",
     range: range ?? (look.whole ? undefined : first?.map(scaled)),
     gridcolor: look.rule,

@@ -32,20 +32,21 @@ function panelPlot(layer, figure, entry, look, width) {
     return { traces: [trace], layout: { ...frame(look, 220), margin: { l: 8, r: 8, t: 4, b: 8 }, ...axes } };
   }
   const [x, y, z] = layer.values;
+  // Its height is the same either way, since the page makes room before it looks for WebGL.
   const solid = z && look.webgl();
   const axes = [0, 1, 2].map((i) => {
     const [low, high] = extent((peer) => peer.values[i] ?? []), margin = (high - low) / 20 || 1;
     const range = look.ranges?.[i] ?? [low - margin, high + margin];
-    return axis(look, { title: titles[i] }, { range, room: solid ? 180 : i ? 260 : width - 90, upright: !solid && i > 0 });
+    return axis(look, { title: titles[i] }, { range, room: solid ? 180 : i ? 280 : width - 90, upright: !solid && i > 0 });
   });
   const trace = { x, y, mode: "markers", hoverinfo: "skip", marker: { size: 3, opacity: 0.6, color: look.colour(entry) } };
-  if (!solid) return { traces: [trace], layout: { ...frame(look, 340), xaxis: axes[0], yaxis: axes[1] } };
+  if (!solid) return { traces: [trace], layout: { ...frame(look, 360), xaxis: axes[0], yaxis: axes[1] } };
   // WebGL's labels drop tags but do not read entities.
   titles.forEach((title = "", i) => (axes[i].title = { text: title.replaceAll("<", "‹").slice(0, 30) }));
   const away = width < 420 ? 1.75 : 1.45, camera = { eye: { x: away, y: away, z: 0.8 }, center: { z: -0.15 } };
   const scene = { xaxis: axes[0], yaxis: axes[1], zaxis: axes[2], aspectmode: "cube", camera, uirevision: true };
   return {
     traces: [{ ...trace, z, type: "scatter3d", marker: { ...trace.marker, size: 2 } }],
-    layout: { ...frame(look, 380), margin: { l: 0, r: 0, t: 0, b: 0 }, dragmode: "turntable", scene },
+    layout: { ...frame(look, 360), margin: { l: 0, r: 0, t: 0, b: 0 }, dragmode: "turntable", scene },
   };
 }

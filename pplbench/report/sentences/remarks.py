@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pplbench.records.result import TIME, Result, grouped
 from pplbench.report.sentences.verdict import REASONS
 from pplbench.report.text import joined, number
-from pplbench.stats.flags import FLAGS, shown_accurate
+from pplbench.stats.flags import FLAGS, disqualifying, shown_accurate
 from pplbench.stats.overhead import notable_overhead
 from pplbench.stats.ranks import speed_alone
 
@@ -89,7 +89,9 @@ def on_the_page(result: Result) -> Iterator[tuple[str, str]]:
         yield "no lpd", result.why_no_lpd.partition("\n")[0][:300]
     yield from _of_cost(result)
     for flag in result.flags:
-        yield flag.replace("_", " "), joined(" ", f"{FLAGS[flag].meaning}.", _detail(result, flag))
+        detail = _detail(result, flag)
+        vague = flag == "not_converged" and detail  # Its meaning names both possible causes.
+        yield flag.replace("_", " "), joined(" ", f"{FLAGS[flag].meaning}." * (not vague), detail)
 
 
 def in_the_terminal(results: Sequence[Result], folder: Path) -> Iterator[Remark]:
@@ -160,7 +162,8 @@ def _why_unconverged(result: Result) -> str:
     if _BEYOND_LENGTH.intersection(result.flags):
         needed = ""
     if found.cause == "too_short":
-        return f"Too short to judge: the {figure}" + f" About {needed} would do." * bool(needed)
+        hopeful = needed and "biased" not in disqualifying(result)
+        return f"Too short to judge: the {figure}" + f" About {needed} would do." * bool(hopeful)
     hope = f" If they are only slow, about {needed} would do." * bool(needed)
     if result.divergences and needed:
         hope = " It diverged, so try a higher acceptance rate or another parameterisation first."
