@@ -17,4 +17,5 @@ def plot_calibration(path: Path, title: str, result: Calibration) -> None:
         series = Series("line", GRID, ecdf, low, high, colour=int(i in result.failing))
         charts.append(Chart("", result.names[i][:32], "", "", [series], *axes))
     note = "Ranks are those of the true value among the draws. The band is what chance allows."
+    note += " An orange curve leaves it." * bool(len(result.failing))
     draw(path, Panels("calibration", title, note, layers=charts), {})

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from pplbench.records.figures import HeatMap, Images, Points
 from pplbench.report.parts import PALETTE, Chart, Guide, Panels, Series
@@ -144,13 +144,16 @@ def _label(axes: Axes, chart: Chart) -> None:
         ruler.set_label_text(printable(axis.title))
         if axis.log:  # The usual labels are in TeX, which is off.
             axes.set(**{f"{name}scale": "log"})
-            ruler.set_major_formatter("{x:g}")
+            ruler.set_major_formatter("{x:,.8g}")
+            ruler.set_minor_formatter(NullFormatter())
             low, high = ruler.get_view_interval()
             if (lacking := (10 * low / high) ** 0.5) > 1:  # A narrow range would magnify noise.
                 axes.set(**{f"{name}lim": (low / lacking, high * lacking)})
-            ruler.set_minor_formatter(LogFormatter())
         if axis.view:
             axes.set(**{f"{name}lim": axis.view})
+        low, high = ruler.get_view_interval()
+        if axis.log and high < 100 * low:  # Powers of ten alone would be too few.
+            ruler.set_major_locator(LogLocator(subs=(1, 2, 5)))
     if chart.rows:
         axes.set_yticks(range(len(chart.rows)), map(_short, chart.rows))
         axes.set_ylim(len(chart.rows) - 0.4, -0.6)

@@ -73,6 +73,17 @@ def test_keys_zoom_move_and_reset_a_chart(visit, normal):
     assert ranges(card) == pytest.approx(whole)
 
 
+def test_a_models_scatter_fits_its_card_and_zooms(visit, normal):
+    plot = visit(normal).locator(".Points .plot")
+    plot.scroll_into_view_if_needed()
+    plot.locator(".main-svg").first.wait_for()
+    assert plot.evaluate("plot => plot.layout.height === plot.clientHeight")
+    extent = "({layout}) => (layout.scene ?? layout).xaxis.range.reduce((a, b) => b - a)"
+    whole = plot.evaluate(extent)
+    plot.press("+")
+    assert plot.evaluate(extent) == pytest.approx(whole * 2 / 3, rel=0.01)
+
+
 def test_the_verdict_leads_and_the_keyboard_gets_around(visit, normal):
     page = visit(normal, viewport={"width": 1000, "height": 700})
     assert page.locator("h1 + #verdict").is_visible()

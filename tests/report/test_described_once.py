@@ -1,6 +1,7 @@
 """A column or a chart that is described in one place reaches every renderer."""
 
 import io
+import re
 import shutil
 from pathlib import Path
 
@@ -72,6 +73,13 @@ def test_a_chart_is_drawn_on_the_page_and_as_an_image(study, tmp_path, monkeypat
     assert shown["title"] == chart.title and shown["series"][0]["y"] == [3, 5]
     picture = (tmp_path / "new.svg").read_text()
     assert all(words in picture for words in (chart.title, "furlongs", line.entry))
+
+
+def test_a_short_logarithmic_axis_in_an_image_has_plain_labels(tmp_path):
+    dots = Series("dots", [0.09, 0.55], [1, 2])
+    draw(tmp_path / "f.svg", Chart("f", "F", series=[dots], x=Axis(log=True)), {})
+    labels = re.findall(r"<!-- (.*) -->", (tmp_path / "f.svg").read_text())
+    assert labels[:3] == ["0.1", "0.2", "0.5"]
 
 
 def test_a_models_figure_is_whole_in_its_file_and_each_line_has_a_colour(tmp_path):

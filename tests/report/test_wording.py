@@ -123,7 +123,9 @@ def test_more_iterations_are_advised_only_where_they_may_help(flag, advice):
 
 
 def test_more_iterations_would_not_do_for_a_biased_fit():
-    short = fit(flags=["not_converged"], convergence=Convergence("too_short", "draws", None, 3, 400))
+    short = fit(
+        flags=["not_converged"], convergence=Convergence("too_short", "draws", None, 3, 400)
+    )
     said = "Too short to judge: the number of draws is 3."
     assert dict(on_the_page(short))["not converged"] == f"{said} About 400 iterations would do."
     biased = replace(short, flags=["biased", "not_converged"])

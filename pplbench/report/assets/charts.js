@@ -31,7 +31,7 @@ function chartPlot(chart, look, width) {
     xaxis: axis(look, chart.x, { values: along("x"), range: look.ranges?.[0], room: width - beside }),
     yaxis: axis(look, chart.y, { values: along("y"), range: look.ranges?.[1], room: height - 75, upright: true }),
     shapes: guides.map((guide) => guideShape(guide, look)),
-    annotations: guides.filter((guide) => guide.name && guide.to === undefined).map((guide) => guideName(guide, chart)),
+    annotations: guides.filter((guide) => guide.name && guide.to === undefined).map((guide) => guideName(guide, chart, look)),
   };
   if (chart.rows) {
     Object.assign(layout.yaxis, {
@@ -87,9 +87,9 @@ function guideShape({ axis: along, at, to }, look) {
   return { ...place, type: "rect", layer: "below", fillcolor: look.soft, opacity: 0.2, line: { width: 0 } };
 }
 
-function guideName({ axis: along, at, name }, chart) {
+function guideName({ axis: along, at, name }, chart, look) {
   const value = chart[along]?.log ? Math.log10(at) : at;
-  const place = along === "x" ? { x: value, y: 1, yref: "paper" } : { y: value, x: 0, xref: "paper", xanchor: "left" };
+  const place = along === "x" ? { x: value, y: 1, yref: "paper" } : { y: value, x: 0, xref: "paper", xanchor: "left", bgcolor: look.card };
   return { ...place, text: inert(name), yanchor: "bottom", showarrow: false };
 }
 
