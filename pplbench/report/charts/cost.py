@@ -34,7 +34,7 @@ def accuracy(fits: Sequence[SavedFit], detail: float) -> Iterator[Chart]:
         "A fit is accurate once it stays under the threshold. A hollow marker ends a biased fit. "
         "Dashed curves have interpolated times. A short bar is the error that chance would give.",
         series=series,
-        x=Axis("seconds of inference, all trials, with warm-up", log=True),
+        x=Axis("seconds, all trials, with warm-up", log=True),
         y=Axis("largest squared standardised error", log=True),
         guides=[Guide("y", threshold, "threshold")],
     )
