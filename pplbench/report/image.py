@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from pplbench.records.figures import HeatMap, Images, Points
 from pplbench.report.parts import PALETTE, Chart, Guide, Panels, Series
@@ -42,8 +42,9 @@ def draw(path: Path, part: Chart | Panels, colours: Mapping[str, str]) -> None:
         else:
             figure.set_size_inches(8, min(20, 2 + 0.32 * len(part.rows)) if part.rows else 4.5)
             _chart(figure.add_subplot(), part, colours)
-        if part.note:
-            note = textwrap.fill(printable(part.note), 125, max_lines=4)
+        below = ", ".join(part.below) if isinstance(part, Chart) else ""
+        if note := joined(" ", part.note, below and f"Below this view: {below}."):
+            note = textwrap.fill(printable(note), 125, max_lines=4)
             figure.supxlabel(note, x=0.01, ha="left", fontsize=8, color=_GREY)
         with replacing(path, durable=False) as partial:
             figure.savefig(partial)
@@ -143,13 +144,16 @@ def _label(axes: Axes, chart: Chart) -> None:
         ruler.set_label_text(printable(axis.title))
         if axis.log:  # The usual labels are in TeX, which is off.
             axes.set(**{f"{name}scale": "log"})
-            ruler.set_major_formatter("{x:g}")
+            ruler.set_major_formatter("{x:,.8g}")
+            ruler.set_minor_formatter(NullFormatter())
             low, high = ruler.get_view_interval()
             if (lacking := (10 * low / high) ** 0.5) > 1:  # A narrow range would magnify noise.
                 axes.set(**{f"{name}lim": (low / lacking, high * lacking)})
-            ruler.set_minor_formatter(LogFormatter())
         if axis.view:
             axes.set(**{f"{name}lim": axis.view})
+        low, high = ruler.get_view_interval()
+        if axis.log and high < 100 * low:  # Powers of ten alone would be too few.
+            ruler.set_major_locator(LogLocator(subs=(1, 2, 5)))
     if chart.rows:
         axes.set_yticks(range(len(chart.rows)), map(_short, chart.rows))
         axes.set_ylim(len(chart.rows) - 0.4, -0.6)
