@@ -23,7 +23,7 @@ _MOST_ENTRIES, _MOST_REMARKS = 20, 4
 
 def print_run(study: Study, console: Console, verbose: bool) -> None:
     run = study.sources[0].run
-    if answer := run.answer():
+    if answer := study.answer:
         for text in answer.sentences:
             console.print(paragraph([text]))
         if answer.code:

@@ -12,7 +12,7 @@ from pplbench.report.charts.parameters import Parameters
 from pplbench.report.charts.posteriors import estimates, posteriors
 from pplbench.report.charts.prediction import prediction
 from pplbench.report.charts.scaling import scaling
-from pplbench.report.parts import Chart, Part, Section, Table
+from pplbench.report.parts import Chart, Listing, Part, Section, Table
 from pplbench.report.study import SavedFit, Study, best_first, succeeded
 from pplbench.report.tables.columns import FURTHER_CHECKS, model_metrics
 from pplbench.report.tables.failures import failures
@@ -33,6 +33,9 @@ _NOTES = {
 
 
 def across_cases(study: Study, detail: float) -> Iterator[Section]:
+    if (answer := study.answer) and answer.code:
+        code = Listing("winner", f"{answer.winner}, without pplbench", text=answer.code)
+        yield Section("To run the winner", [code])
     if len(study.points) > 1:
         yield from _section("Ranks", lambda: [ranks_table(study)])
     if len(study.cases) > 1:

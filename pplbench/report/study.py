@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from pplbench.records.race import Answer
 from pplbench.records.result import R, Result, grouped
 from pplbench.records.scores import Scores
 from pplbench.report.text import case_title, joined
@@ -89,6 +90,11 @@ class Study:
             for point in self.points
             for fits in grouped(point.fits, lambda fit: fit.repeat)
         ]
+
+    @cached_property
+    def answer(self) -> Answer | None:
+        """If it is a race's final, and nothing else."""
+        return self.sources[0].run.answer() if len(self.sources) == 1 else None
 
     def sources_of(self, fits: Sequence[SavedFit]) -> list[Source]:
         return [source for source in self.sources if any(fit.run == source.run for fit in fits)]

@@ -14,7 +14,7 @@ FIGURES = {
     "ess_variance": "variance ESS",
     "draws": "number of draws",
 }
-REPARAMETERISE = (
+_FUNNEL = (
     "Its divergences point to a funnel: raise the acceptance rate, or reparameterise the model, "
     "as by non-centring."
 )
@@ -81,7 +81,7 @@ def _biased_for_now(fit: Result) -> bool:
 
 def _remedy(fit: Result) -> str:
     why = "not_converged" if _biased_for_now(fit) else fit.why_unranked or ""
-    remedy, funnel = _AMISS.get(why, ("", ""))[1], REPARAMETERISE * bool(fit.divergences)
+    remedy, funnel = _AMISS.get(why, ("", ""))[1], _FUNNEL * bool(fit.divergences)
     slight = why == "biased" and (fit.error or math.inf) < (fit.accuracy.threshold or 0)
     if slight or why == "not_reached":
         remedy = _AMISS["not_reached"][1]

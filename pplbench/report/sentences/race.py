@@ -7,7 +7,7 @@ import numpy as np
 
 from pplbench.records.race import Margin
 from pplbench.records.result import TIME, Result
-from pplbench.report.sentences.closest import REPARAMETERISE, closest_fit, shortfall
+from pplbench.report.sentences.closest import closest_fit, shortfall
 from pplbench.report.study import SavedFit
 from pplbench.report.text import joined, listed, number
 from pplbench.stats.diagnostics import ESS_NEEDED, METRICS
@@ -91,10 +91,10 @@ def _unwon(final: Sequence[SavedFit], everything: Screening) -> Iterator[str]:
     if isinstance(fit, SavedFit) and (blamed := _worst_mixed(fit)):
         yield f"It mixes worst in {listed(blamed)}."
     if any(fit.divergences for fit in fits):
-        yield REPARAMETERISE.replace("Its divergences", "The divergences").replace(
-            "raise the acceptance rate, or ", ""
+        yield (
+            "The divergences point to a funnel: reparameterise the model, as by non-centring, "
+            "and race both files."
         )
-        yield "Then race both files."
     elif fit.convergence.cause == "chains_disagree":
         yield (
             "Look for several modes, or for parameters that the data do not pin down, and "

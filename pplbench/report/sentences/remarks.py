@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pplbench.records.result import TIME, Result, grouped
+from pplbench.report.sentences.closest import FIGURES
 from pplbench.report.sentences.verdict import REASONS
 from pplbench.report.text import joined, number
 from pplbench.stats.flags import FLAGS, disqualifying, shown_accurate
@@ -35,13 +36,6 @@ def _of_flag(name: str) -> Note:
 
 _FIRST_FLAGS = ("stuck", "duplicate_chains", "non_finite", "not_converged", "divergences", "biased")
 _NO_REFERENCE = "With no reference, a rank measures speed: a wrong sampler could earn it."
-_FIGURES = {
-    "rhat": "R-hat",
-    "ess_bulk": "bulk ESS",
-    "ess_tail": "tail ESS",
-    "ess_variance": "variance ESS",
-    "draws": "number of draws",
-}
 _BEYOND_LENGTH = {"stuck", "duplicate_chains", "non_finite"}
 """Flags whose cause more iterations would not remove."""
 _PROFILED = "The profiler was on, and slowed every fit."
@@ -155,7 +149,7 @@ def _why_unconverged(result: Result) -> str:
     found = result.convergence
     if not (found.cause and found.figure):
         return ""
-    figure = f"{_FIGURES[found.figure]}{f' of {found.parameter}' * bool(found.parameter)}"
+    figure = f"{FIGURES[found.figure]}{f' of {found.parameter}' * bool(found.parameter)}"
     digits = 4 if found.figure == "rhat" else 1
     figure += f" is {'infinite' if found.value is None else number(found.value, digits)}."
     needed = f"{found.iterations:,} iterations" if found.iterations else ""
