@@ -42,7 +42,8 @@ class Loading:
         """`folder` is the spec's. None if the data are in a form that only pplbench reads."""
         if not self.attribute:
             text = "\n".join(self.sources.values())
-            return self._data([k for k in self._named if re.search(rf"\b{re.escape(k)}\b", text)])
+            used = [k for k in self._named if re.search(rf"\b{re.escape(k)}\b", text)]
+            return self._data([name for name in used if not _holds_text(self._named[name])])
         module = ast.parse(self.sources[self.file.name])
         functions = {f.name: f.args for f in module.body if isinstance(f, ast.FunctionDef)}
         names, last = list(self._named), ""
@@ -91,6 +92,9 @@ class Loading:
                 text += """.replace('"NA"', 'NaN')"""
             items = {k: _from_json(k, self._named[k], parsed[k]) for k in names}
             reading = f"import json\nfrom pathlib import Path\nraw = json.loads({text})"
+        for name in () if self.attribute else names:  # Only Python has truth values.
+            if _kind(self._named[name]) == "b":
+                items[name] += " * 1"
         data = "data = {" + ", ".join(f"{name!r}: {item}" for name, item in items.items()) + "}"
         return f"import numpy as np\n{reading}\n{data}"
 
@@ -119,15 +123,21 @@ class Loading:
         return "\n".join([*lines, f"program = {imported}.{self.attribute}"])
 
 
+def _kind(value: Any) -> str:
+    """NumPy's letter for a number or an array. Text, tuples and ragged lists are objects."""
+    return np.asarray(value).dtype.kind if isinstance(value, np.ndarray | int | float) else "O"
+
+
 def _is_finite(value: Any) -> bool:
-    """False for text, tuples and truth values too."""
-    if not isinstance(value, np.ndarray | int | float):
-        return False
-    return np.asarray(value).dtype.kind in "if" and bool(np.isfinite(value).all())
+    return _kind(value) in "if" and bool(np.isfinite(value).all())
 
 
 def _has_gaps(value: Any) -> bool:
-    return isinstance(value, np.ndarray | float) and bool(np.isnan(value).any())
+    return _kind(value) == "f" and bool(np.isnan(value).any())
+
+
+def _holds_text(value: Any) -> bool:
+    return any(map(_holds_text, value)) if isinstance(value, list) else isinstance(value, str)
 
 
 def _from_json(name: str, value: Any, parsed: Any) -> str:

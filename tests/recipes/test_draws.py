@@ -136,6 +136,15 @@ def test_npz_and_an_include(tmp_path, folder):
     assert not misses(run(script, tmp_path))
 
 
+def test_data_that_stan_would_not_read_itself(tmp_path, folder):
+    code = (folder / "model.stan").read_text()
+    more = "// A title, and some labels.\ndata {\n  array[2] int flags;\n  real<lower=1e300> far;"
+    (folder / "model.stan").write_text(code.replace("data {", more))
+    odd = {"flags": [True, False], "far": "Inf", "title": "Mine", "labels": ["a", "b"]}
+    (folder / "data.json").write_text(json.dumps(DATA | odd))
+    assert not misses(run(recipe(tmp_path, "stan", {"backend": "stanli"}, trials=4), tmp_path))
+
+
 def test_the_check_rejects_other_data(tmp_path, folder):
     script = recipe(tmp_path, "stan", {"backend": "stanli"}, trials=4)
     (folder / "data.json").write_text(json.dumps(DATA | {"counts": [3, 7, 7]}))
