@@ -56,21 +56,21 @@ def _mcmc(request: RecipeRequest) -> str:
     args, settings = request.infer_args, request.keywords(thinning=None, init_radius=None)
     if "init_radius" in args:
         settings += f", init_strategy=numpyro.infer.init_to_uniform(radius={args['init_radius']})"
-    kernel = f"NUTS(program{settings})"
-    if request.method == "gibbs":
-        kernel = f"numpyro.infer.DiscreteHMCGibbs(NUTS(program){settings})"
     thinning = int(args["thinning"])
-    sizes = (
-        f"num_warmup={request.num_warmup * thinning}, num_samples={request.num_draws * thinning}"
-    )
-    sizes += f", thinning={thinning}" * (thinning > 1)
-    # NumPyro's own map back misses some of the supports that depend on other parameters.
+    warmup, draws = request.num_warmup * thinning, request.num_draws * thinning
+    options = f"num_warmup={warmup}, num_samples={draws}, num_chains={request.chains}"
+    options += f", thinning={thinning}" * (thinning > 1)
+    if request.method == "gibbs":
+        kernel = f"kernel = numpyro.infer.DiscreteHMCGibbs(NUTS(program){settings})"
+    else:  # NumPyro's own map back misses some of the supports that depend on other parameters.
+        kernel = f"""\
+from numpyro.infer.util import constrain_fn
+kernel = NUTS(program{settings})
+constrain = lambda z: constrain_fn(program, (), data, z, return_deterministic=True)"""
+        options += ", postprocess_fn=constrain"
     return f"""\
 from numpyro.infer import MCMC, NUTS
-from numpyro.infer.util import constrain_fn
-kernel = {kernel}
-constrain = lambda z: constrain_fn(program, (), data, z, return_deterministic=True)
-mcmc = MCMC(kernel, {sizes}, num_chains={request.chains}, chain_method='sequential', \
-postprocess_fn=constrain, progress_bar=False)
+{kernel}
+mcmc = MCMC(kernel, {options}, chain_method='sequential', progress_bar=False)
 mcmc.run(jax.random.key(1), **data)
 draws = mcmc.get_samples(group_by_chain=True)"""
