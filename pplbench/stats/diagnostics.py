@@ -10,7 +10,6 @@ import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from pplbench.records.models import Variable
 from pplbench.records.plugins import Kind
@@ -200,8 +199,17 @@ def _split_rhat(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _normal_scores(block: np.ndarray) -> np.ndarray:
     """Each scalar's draws, rank-normalised over all its chains with Blom's offset."""
-    ranks = rankdata(block.reshape(len(block), -1), axis=1)
-    return ndtri((ranks - 3 / 8) / (ranks.shape[1] + 1 / 4)).reshape(block.shape)
+    # SciPy's `rankdata` gives the same, but its stable sort takes several times as long.
+    values = block.reshape(len(block), -1)
+    count, order = values.shape[1], values.argsort(axis=1)
+    ordered, places = np.take_along_axis(values, order, axis=1), np.arange(count)
+    edges = np.pad(ordered[:, 1:] != ordered[:, :-1], [(0, 0), (1, 1)], constant_values=True)
+    first = np.maximum.accumulate(places * edges[:, :-1], axis=1)
+    last = np.minimum.accumulate(np.where(edges[:, 1:], places, count)[:, ::-1], axis=1)[:, ::-1]
+    by_mean_rank = ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
+    scores = np.empty(values.shape)
+    np.put_along_axis(scores, order, by_mean_rank[first + last], axis=1)
+    return scores.reshape(block.shape)
 
 
 def _worst_indicator(scalar: np.ndarray) -> np.ndarray:
