@@ -33,7 +33,7 @@ _LEFT_OUT = (
 
 
 def write_page(study: Study, path: Path) -> None:
-    library, sentences = _plotly(), study.answer.sentences if study.answer else headline(study)
+    library, sentences = _plotly(), headline(study)
     opening = Template((_ASSETS / "page.html").read_text(encoding="utf-8")).substitute(
         title=html.escape(printable(title(study))),
         subtitle=html.escape(_subtitle(study)),

@@ -64,6 +64,8 @@ def overall_verdict(results: Sequence[Result]) -> list[str]:
 
 def headline(study: Study, most_points: int = _MOST_POINTS) -> list[str]:
     """The same about a whole study, and about each of its points if there are few."""
+    if study.answer:
+        return list(study.answer.sentences)
     points, fits = study.points, study.fits
     sentences = _of_point(points[0]) if len(points) == 1 else _tally(study)
     if 1 < len(points) <= most_points:

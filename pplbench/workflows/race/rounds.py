@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from pplbench.execution.executor import Executor
+from pplbench.execution.tools import locate
 from pplbench.plan.budget import at_length
 from pplbench.plan.field import Entrant
 from pplbench.plan.lengths import TRIALS, lengths
@@ -128,7 +129,7 @@ def _answer(course: Course, plan: Plan, final: Sequence[SavedFit], why_unjudged:
         won = max((f for f in final if f.label == decision.winner), key=lambda f: f.num_draws)
         fit = at_length(fit, Attempt(won.num_warmup, won.num_draws))
         variables = plan.data(fit.case).variables
-        code = recipe_for(fit, won.backend, plan.folder, variables, plan.catalogue)
+        code = recipe_for(fit, won.backend, plan.folder, variables, plan.catalogue, locate)
     return Answer(
         winner=decision.winner,
         tied=[label for label, _ in decision.first if label != decision.winner],
