@@ -68,13 +68,15 @@ class Paced:
             return self._executor.run(request, inputs, results, watch)
         if self.elapsed_s > self.timetable.last_start:
             return Outcome("timeout", _TOO_LATE)
-        lane, slots, polled = _Lane(list(request.seeds)), len(self.slots()), time.monotonic()
+        lane, polled = _Lane(list(request.seeds)), time.monotonic()
+        slots = 1 if request.in_turns else max(len(self.slots()), 1)
 
         def timing(progress: Progress) -> None:
             nonlocal polled
             with self._lock:
                 self._note(lane, progress, polled)
-                if progress.phase == "sampling" and self._is_too_slow(lane, max(slots, 1)):
+                starting = not lane.begun and progress.phase != "compiling"
+                if (starting or progress.phase == "sampling") and self._is_too_slow(lane, slots):
                     raise _Dropped
             watch(progress)  # It may wait for its turn there.
             polled = time.monotonic()

@@ -39,13 +39,15 @@ class Speed:
 
 def lengths(speeds: Sequence[Speed], seconds: float, ess: float) -> tuple[int, int]:
     """Warm-up and draws that all these afford together, and that give a typical one this ESS."""
-    if speeds:
+    # One that affords no length will be dropped, and must not shorten the others.
+    least = _WARMUPS[-1]
+    if speeds := [s for s in speeds if TRIALS * s.seconds(least, least) < 1.25 * seconds]:
         wanted = ess / TRIALS / statistics.median(speed.ess_per_draw for speed in speeds)
         for warmup in _WARMUPS:
             left = seconds / TRIALS - sum(speed.seconds(warmup, 0) for speed in speeds)
             if (afforded := left / sum(speed.draw_s for speed in speeds)) >= warmup:
                 return warmup, max(warmup, int(min(afforded, wanted, _MOST_DRAWS) // 500) * 500)
-    return _WARMUPS[-1], _WARMUPS[-1]
+    return least, least
 
 
 def reference_draws(speed: Speed, seconds: float) -> int | None:

@@ -23,17 +23,21 @@ class Answer:
     """The others that are not clearly slower than the best."""
     default: str
     margin: Margin | None
-    """Of the best entry other than the default."""
+    """Of the winner, or of the best other entry if the default wins."""
     sentences: Sequence[str]
     code: str | None
-    spec: str
-    """A hash of the final round's."""
+    results: str
+    """A hash of the final's, for which alone it holds."""
 
 
 @dataclass(frozen=True)
 class Race:
     key: str
     """Of its programs, data and minutes."""
+    number: int = 0
+    """Of earlier races in its folder, whose seeds it must not share."""
+    specs: Sequence[str] = ()
+    """Hashes of those that races ran there, which tell them from a user's."""
     elapsed_s: float = 0.0
     compiling_s: float = 0.0
     steps: Mapping[str, Any] = field(default_factory=dict)

@@ -24,7 +24,7 @@ _MOST_ENTRIES, _MOST_REMARKS = 20, 4
 def print_run(study: Study, console: Console, verbose: bool) -> None:
     run = study.sources[0].run
     if answer := study.answer:
-        for text in answer.sentences:
+        for text in headline(study):
             console.print(paragraph([text]))
         if answer.code:
             console.print(paragraph([f"To run {answer.winner} without pplbench:"]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from pplbench.records.race import Margin
-from pplbench.records.result import ESS, TIME, Result, Standing, grouped
+from pplbench.records.result import ESS, TIME, Basis, Result, Standing, grouped
 from pplbench.stats.diagnostics import ESS_NEEDED
 from pplbench.stats.flags import shown_accurate
 from pplbench.stats.stopping import INCURABLE
@@ -24,31 +24,24 @@ class Screening:
     exact: Collection[str]
     """The labels of the methods that enough draws would make right."""
 
-    @property
-    def latest(self) -> list[Result]:
-        """Each entry's last fit that gave draws, or else its last."""
-        by_label = grouped(self.fits, lambda fit: fit.label)
-        return [max(reversed(fits), key=lambda fit: fit.status == "ok") for fits in by_label]
-
-    def diverged(self, label: str) -> bool:
-        return any(fit.divergences for fit in self.fits if fit.label == label)
+    def divergences(self, label: str) -> int:
+        return sum(fit.divergences or 0 for fit in self.fits if fit.label == label)
 
 
 @dataclass(frozen=True)
 class Decision:
     first: Sequence[tuple[str, Standing]]
-    """The best of the finalists that can be trusted, and those that it does not beat."""
+    """The finalists that can be trusted and that no such one beats, with the winner first."""
     default: str
     challenger: str | None
-    """The best of those other than the default."""
+    """The winner, or the best of the others if that is the default."""
     margin: Margin | None
-    distrusted: Sequence[str]
-    """Those that were ranked and looked faster, but cannot be recommended."""
+    unbeaten: Sequence[str]
+    """The finalists that cannot be recommended, but were not shown to be slower than the winner."""
 
     @property
     def winner(self) -> str | None:
-        labels = [label for label, _ in self.first]
-        return self.default if self.default in labels else next(iter(labels), None)
+        return self.first[0][0] if self.first else None
 
 
 def is_wrong(fit: Result) -> bool:
@@ -63,7 +56,7 @@ def contenders(heat: Sequence[Result], screening: Screening, count: int) -> list
 
     def doubtful(fit: Result) -> bool:
         unjudged = fit.accuracy.threshold is None
-        return unjudged and (screening.diverged(fit.label) or _is_unchecked(fit))
+        return unjudged and (screening.divergences(fit.label) > 0 or _is_unchecked(fit))
 
     alive = [f for f in heat if f.status == "ok" and not (is_wrong(f) or INCURABLE & {*f.flags})]
     alive = sorted([fit for fit in alive if not doubtful(fit)] or alive, key=_likely_cost)
@@ -80,21 +73,36 @@ def decide(final: Sequence[Result], default: str, screening: Screening) -> Decis
     entries = {fits[0].label: fits for fits in grouped(final, lambda fit: fit.label)}
     by = TIME if any(fit.accuracy.threshold for fit in final) else ESS
     standings = {label: _standing(fits) for label, fits in entries.items()}
-    ranked = sorted(
-        ((label, own) for label, own in standings.items() if own and own.by == by),
-        key=lambda pair: _cost(pair[1])[0],
-    )
-    trusted = [pair for pair in ranked if _is_trusted(entries[pair[0]], screening)]
-    first = [pair for pair in trusted if _cost(pair[1])[1] <= _cost(trusted[0][1])[2]]
-    challenger = next((pair for pair in trusted if pair[0] != default), None)
-    ahead = ranked[: ranked.index(trusted[0])] if trusted else ranked
+    trusted = {
+        label: own
+        for label, own in standings.items()
+        if own and own.by == by and _is_trusted(entries[label], screening)
+    }
+    if not trusted or on_unlike_machines(final):
+        return Decision([], default, None, None, list(entries))
+    costs = {label: _cost(own) for label, own in trusted.items()}
+    surely = min(high for _, _, high in costs.values())
+    usual = costs[default][1] if default in costs else math.inf
+
+    def merit(label: str) -> tuple[bool, bool, float]:
+        """Nothing replaces the default unless it is clearly faster."""
+        return label != default, costs[label][2] >= usual, costs[label][0]
+
+    first = sorted((label for label in trusted if costs[label][1] <= surely), key=merit)
+    others = sorted(trusted.keys() - {default}, key=lambda label: costs[label][0])
+    challenger = first[0] if first[0] != default else next(iter(others), None)
+    bounds = {k: _least_cost(fits, by) for k, fits in entries.items() if k not in trusted}
     return Decision(
-        first=first,
+        first=[(label, trusted[label]) for label in first],
         default=default,
-        challenger=challenger and challenger[0],
-        margin=challenger and _margin(challenger[1], entries[default]),
-        distrusted=[label for label, _ in ahead],
+        challenger=challenger,
+        margin=_margin(trusted[challenger], entries[default]) if challenger else None,
+        unbeaten=[label for label, least in bounds.items() if least <= costs[first[0]][2]],
     )
+
+
+def on_unlike_machines(fits: Sequence[Result]) -> bool:
+    return len({fit.hardware for fit in fits if fit.status == "ok"}) > 1
 
 
 def _likely_cost(fit: Result) -> float:
@@ -112,7 +120,7 @@ def _is_unchecked(fit: Result) -> bool:
 
 def _is_trusted(fits: Sequence[Result], screening: Screening) -> bool:
     label = fits[0].label
-    diverged = screening.diverged(label) or any(fit.divergences for fit in fits)
+    diverged = screening.divergences(label) or any(fit.divergences for fit in fits)
     sound = label in screening.exact and not diverged and not any(map(_is_unchecked, fits))
     return sound or all(map(shown_accurate, fits))
 
@@ -123,9 +131,17 @@ def _standing(fits: Sequence[Result]) -> Standing | None:
 
 def _cost(own: Standing) -> tuple[float, float, float]:
     """With its interval."""
-    if own.by == TIME:
-        return own.value, own.low, own.high
-    return 1 / own.value, 1 / own.high, 1 / own.low
+    value, low, high = (min(max(x, 1e-30), 1e30) for x in (own.value, own.low, own.high))
+    return (value, low, high) if own.by == TIME else (1 / value, 1 / high, 1 / low)
+
+
+def _least_cost(fits: Sequence[Result], by: Basis) -> float:
+    """Of an entry with no figure to rank by. One that missed the threshold needs longer."""
+    if any(fit.status != "ok" for fit in fits):
+        return 0.0
+    if by == TIME:
+        return geometric_mean(fit.accuracy.low_s or fit.infer_s or 1e-9 for fit in fits)
+    return geometric_mean(_likely_cost(fit) or 1e-9 for fit in fits) / _FURTHER
 
 
 def _margin(best: Standing, default: Sequence[Result]) -> Margin | None:
@@ -134,7 +150,6 @@ def _margin(best: Standing, default: Sequence[Result]) -> Margin | None:
     if (own := _standing(default)) and own.by == best.by:
         usual, least, most = _cost(own)
         return Margin(usual / value, least / high, most / low)
-    if best.by == TIME and all(fit.status == "ok" for fit in default):
-        least = geometric_mean(fit.accuracy.low_s or fit.infer_s or 1e-9 for fit in default)
-        return Margin(None, least / high, None) if least > high else None
+    if best.by == TIME and (least := _least_cost(default, TIME)) > high:
+        return Margin(None, least / high, None)
     return None

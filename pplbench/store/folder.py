@@ -127,9 +127,6 @@ class RunFolder:
 
     def save_race(self, race: Race) -> None:
         write_json(self.path / "race.json", to_json(race))
-        (script := self.path / "winner.py").unlink(missing_ok=True)
-        if race.answer and race.answer.code:
-            script.write_text(race.answer.code, encoding="utf-8")
 
     def race(self) -> Race | None:
         try:
@@ -138,9 +135,12 @@ class RunFolder:
             return None
 
     def answer(self) -> Answer | None:
-        """Of the race whose final this is, unless another spec has run here since."""
+        """Of the race whose final this is, unless its results have changed since."""
         answer = (race := self.race()) and race.answer
-        return answer if answer and answer.spec == digest(self.manifest()["spec"]) else None
+        return answer if answer and answer.results == self.results_digest() else None
+
+    def results_digest(self) -> str:
+        return digest(read_json(self.path / "summary.json"))
 
     def save_problem(self, name: str, problem: Problem) -> None:
         if not self._data.has(name):

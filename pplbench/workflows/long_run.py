@@ -50,7 +50,7 @@ class LongRun:
                 able.append(entry)
             except (Unavailable, InputError, _OtherModel) as error:
                 reasons.append(str(error))
-        kind = Refused
+        kind, cause = Refused, None
         for entry in fastest_first(runs, able, self.quality) if self.quality.piloted else able:
             try:
                 return self._patiently(entry, options)
@@ -59,9 +59,10 @@ class LongRun:
                 if not (data.surveyed(entry) or isinstance(error, _OtherModel)):
                     raise
                 reasons.append(str(error))
+                cause = cause or error.__cause__
                 kind = Unconverged if isinstance(error, Unconverged) else kind
         opening = [] if data.survey else ["No NUTS can run the model here."]
-        raise kind(" ".join([*opening, *dict.fromkeys(reasons)]))
+        raise kind(" ".join([*opening, *dict.fromkeys(reasons)])) from cause
 
     def _require_able(self, entry: Entry) -> None:
         if surveyed := self.runs.data.surveyed(entry):
@@ -73,8 +74,12 @@ class LongRun:
         self.runs.request(entry)
 
     def _patiently(self, entry: Entry, options: Mapping[str, Any]) -> tuple[Reference, Origin]:
+        refusal = None
         for retries_left in range(self.quality.retries, -1, -1):
-            key, saved = self._cached(entry)
+            try:
+                key, saved = self._cached(entry)
+            except Refused as error:
+                raise error from refusal
             if "different" in saved:
                 raise _OtherModel(saved["different"])
             size = f"{entry.trials} x {entry.num_draws:,} draws of {entry.label}"
@@ -91,6 +96,7 @@ class LongRun:
                 self.runs.data.require_room_for(entry := better)
             except InputError:
                 break
+        assert refusal
         raise refusal
 
     def _cached(self, entry: Entry) -> tuple[str, Mapping[str, Any]]:

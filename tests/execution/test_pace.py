@@ -26,7 +26,7 @@ def paced(monkeypatch):
 
 
 def status(paced, trial_s, watch=lambda progress: None):
-    request = SimpleNamespace(seeds=dict.fromkeys(range(4)), trial=range(trial_s))
+    request = SimpleNamespace(seeds=dict.fromkeys(range(4)), trial=range(trial_s), in_turns=False)
     return paced.run(request, None, None, watch).status
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pplbench.plan.lengths import Speed, lengths, reference_draws
+from pplbench.report.sentences.race import Telling
 from pplbench.stats.race import Screening, contenders, decide
 from pplbench.stats.ranks import ranked
 from tests.support.made_up import results, row
@@ -29,6 +30,26 @@ def test_a_tie_with_the_default_keeps_it():
     assert found.margin.low < 1 < found.margin.value
 
 
+def test_a_wide_interval_hides_no_clear_winner():
+    vague = row("vague", reached=1, accuracy={"low_s": 0.3, "high_s": 7})
+    found = decided(row("nuts", 9, reached=6), vague, row("sure", 2, reached=1.1))
+    assert [label for label, _ in found.first] == ["sure", "vague"] and found.margin.low > 4
+
+
+def test_a_finalist_that_drops_out_is_named_and_not_beaten():
+    rows = [row("nuts", 12, reached=10, repeat=n) for n in range(3)]
+    rows += [row("dense", 1, reached=0.5, repeat=n) for n in range(2)]
+    final = ranked(results([*rows, row("dense", 1, error=0.011, repeat=2)]))
+    screening = Screening([], {"nuts", "dense"})
+    said = Telling(decide(final, "nuts", screening), final, screening, "").paragraphs()[0]
+    assert said.startswith("Keep the default") and "dense was not shown to be slower" in said
+    assert said.endswith("in 1 of 3 repeats its error ended at 0.011, over 0.01.")
+
+
+def test_unlike_machines_give_no_winner():
+    assert decided(row("nuts", 9), row("a", 1, hardware="other")).winner is None
+
+
 def test_a_default_that_never_got_there_gives_a_bound():
     found = decided(row("nuts", 50, error=0.05, flags=["not_converged"]), row("a", reached=1))
     assert found.margin.value is None and found.margin.low == pytest.approx(50 / 1.1)
@@ -39,7 +60,7 @@ def test_without_a_reference_a_fit_that_diverged_never_wins(where):
     quick = row("quick", 1, divergences=int(where == "final"))
     earlier = [row("quick", divergences=int(where == "screening"))]
     found = decided(row("nuts", 9), quick, earlier=earlier)
-    assert (found.winner, found.distrusted) == ("nuts", ["quick"])
+    assert (found.winner, found.unbeaten) == ("nuts", ["quick"])
     assert decided(row("nuts", 9, divergences=3), quick, earlier=earlier).winner is None
 
 

@@ -73,6 +73,11 @@ def test_a_race_resumes_answers_and_prints_code_that_runs(race, cli, monkeypatch
 
     again = cli("run/spec.json", "--out", "run")
     assert again.status == 0 and pplbench.load("run").rows == final.rows
+    assert " ".join(again.out.split()).startswith(answer["sentences"][0])
+    Path("data.json").write_text(json.dumps({"N": 4, "y": [0, 0, 0, 0]}))
+    assert "raced" not in cli("run/spec.json", "--out", "run", "--only", "stan-nuts").out
+    Path("run/winner.py").write_text("# Mine now")
+    assert "left alone" in race(*files).err and Path("run/winner.py").read_text() == "# Mine now"
 
 
 @pytest.mark.slow

@@ -2,64 +2,155 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from pplbench.records.race import Margin
 from pplbench.records.result import TIME, Result
 from pplbench.report.sentences.closest import closest_fit, shortfall
+from pplbench.report.sentences.remarks import refusals
 from pplbench.report.study import SavedFit
 from pplbench.report.text import joined, listed, number
 from pplbench.stats.diagnostics import ESS_NEEDED, METRICS
-from pplbench.stats.race import Decision, Screening, is_wrong
+from pplbench.stats.race import Decision, Screening, is_wrong, on_unlike_machines
 from pplbench.stats.scalars import scalar_names, variable_of
 
 _MOST_WRONG, _MOST_BLAMED = 3, 4
+_MORE_TIME = "Give the race more --minutes."
+_FUNNEL = "That points to a funnel: reparameterise the model, as by non-centring, and race both."
 
 
-def answer(
-    decision: Decision, final: Sequence[SavedFit], screening: Screening, why_unjudged: str
-) -> list[str]:
-    """A paragraph each. `why_unjudged` is for a race that has no reference."""
-    everything = Screening([*screening.fits, *final], screening.exact)
-    verdict = _won(decision, final) if decision.winner else _unwon(final, everything)
-    paragraphs = [
-        joined(" ", *verdict),
-        _wrong(everything.latest, final, decision),
-        joined(" ", *_distrusted(decision, everything)),
-        _unjudged(final, everything, why_unjudged),
-        _left_out(everything.latest),
-    ]
-    return [paragraph for paragraph in paragraphs if paragraph]
+@dataclass(frozen=True)
+class Telling:
+    decision: Decision
+    final: Sequence[SavedFit]
+    screening: Screening
+    why_unjudged: str
+    """For a race that has no reference."""
 
+    def paragraphs(self) -> list[str]:
+        verdict = self._won() if self.decision.winner else self._unwon()
+        parts = verdict, self._wrong(), self._caveats(), self._field()
+        return [paragraph for part in parts if (paragraph := joined(" ", *part))]
 
-def _won(decision: Decision, final: Sequence[Result]) -> Iterator[str]:
-    winner, default, margin = decision.winner, decision.default, decision.margin
-    standings = dict(decision.first)
-    own, others = standings[winner or ""], [label for label in standings if label != winner]
-    figure = f"gives {number(own.value)} effective draws a second"
-    if own.by == TIME:
-        threshold = max(fit.accuracy.threshold or 0 for fit in final)
-        figure = f"reaches an error under {threshold:g} in {number(own.value)} s"
-    if winner == default:
+    def _won(self) -> Iterator[str]:
+        found, standings = self.decision, dict(self.decision.first)
+        (winner, own), *tied = found.first
+        figure = f"gives {number(own.value)} effective draws a second"
+        if own.by == TIME:
+            figure = f"reaches an error under {self._threshold:g} in {number(own.value)} s"
+        if winner == found.default:
+            if tied:
+                yield f"A tie: no method is clearly faster than the default, {winner}, so keep it."
+            else:
+                beat = found.challenger and not found.unbeaten
+                yield f"The default, {winner}, wins." if beat else f"Keep the default, {winner}."
+            yield f"It {figure}."
+            if found.margin:
+                yield f"The best of the others, {found.challenger}, is {_times(found.margin)}."
+        else:
+            yield f"{listed([*standings])} tie for first." * bool(tied)
+            yield f"Use {winner}." if tied or found.unbeaten else f"{winner} wins."
+            lead = found.margin and _times(found.margin, f" as the default, {found.default}")
+            yield f"It {joined(': ', figure, lead)}."
+            if not (found.margin and found.margin.value) and found.default not in found.unbeaten:
+                yield f"As for {found.default}, {self._why_not(found.default)}."
+        for label in found.unbeaten:
+            yield f"{label} was not shown to be slower, but {self._why_not(label)}."
+
+    def _unwon(self) -> Iterator[str]:
+        yield "No method can be recommended."
+        if on_unlike_machines(self.final):
+            yield "The finalists ran on unlike machines. Race on one, or on workers that are alike."
+            return
+        if (fit := closest_fit(self.final)).status != "ok":
+            yield f"No finalist finished. As for {fit.label}, {self._why_not(fit.label)}."
+            yield _MORE_TIME * (fit.status == "timeout")
+            return
+        yield f"The closest is {fit.label}: {self._why_not(fit.label)}."
+        if blamed := _worst_mixed(fit):
+            yield f"It mixes worst in {listed(blamed)}."
+        if diverged := self._diverged:
+            yield f"{listed(diverged, 3)} diverged. {_FUNNEL}"
+        elif fit.convergence.cause == "chains_disagree":
+            yield (
+                "Look for several modes, or for parameters that the data do not pin down, and "
+                "constrain those. If the chains are only slow, give the race more --minutes."
+            )
+        else:
+            yield _MORE_TIME
+
+    def _why_not(self, label: str) -> str:
+        fits = [fit for fit in self.final if fit.label == label]
+
+        def when(some: Sequence[Result]) -> str:
+            return f"in {len(some)} of {len(fits)} repeats " * (len(some) < len(fits))
+
+        if lost := [fit for fit in fits if fit.status != "ok"]:
+            return when(lost) + _cause(lost[0])
+        if unranked := [fit for fit in fits if fit.why_unranked]:
+            return when(unranked) + shortfall(closest_fit(unranked))
+        if missed := [f for f in fits if self._threshold and f.time_to_accuracy_s is None]:
+            error = number(missed[0].error, 2)
+            return f"{when(missed)}its error ended at {error}, over {self._threshold:g}"
+        count = self.screening.divergences(label) + sum(fit.divergences or 0 for fit in fits)
+        doubt = f"it diverged {count:,} time{'s' * (count > 1)}" * bool(count)
+        if not self._threshold:
+            return doubt or "its program could not be checked against the first"
+        return joined(", and ", doubt, f"its error was not shown to be under {self._threshold:g}")
+
+    def _wrong(self) -> Iterator[str]:
+        """Those that took less time than the default did in the first heat."""
+        fits = [*self.screening.fits, *self.final]
+        usual = next((fit.infer_s for fit in fits if fit.label == self.decision.default), None)
+        latest = {fit.label: fit for fit in fits if fit.status == "ok"}.values()
+        fast = [f for f in latest if is_wrong(f) and (f.infer_s or 0) < (usual or math.inf)]
+        fast.sort(key=lambda fit: fit.infer_s or 0)
+        told = [
+            f"{fit.label} ({number(fit.infer_s, 2)} s) has an error of "
+            f"{'infinity' if fit.error is None else number(fit.error, 2)} in the "
+            f"{fit.accuracy.worst}"
+            for fit in fast[:_MOST_WRONG]
+        ]
+        if rest := [fit.label for fit in fast[_MOST_WRONG:]]:
+            told.append(f"{listed(rest)} {'are' if rest[1:] else 'is'} wrong too")
+        if told:
+            yield f"Fast but wrong: {'; '.join(told)}."
+            yield "A mean that is off by a tenth of a standard deviation has an error of 0.01."
+
+    def _caveats(self) -> Iterator[str]:
+        won = [fit for fit in self.final if fit.label == self.decision.winner]
+        if not self._threshold and any(fit.status == "ok" for fit in self.final):
+            yield "There is no reference, so this ranks speed, and cannot show an answer is right."
+            yield self.why_unjudged
+        yield from refusals(self.final)
+        if won and not self._threshold and (diverged := self._diverged):
+            yield f"{listed(diverged, 3)} diverged, and so could not win. {_FUNNEL}"
+            if won[0].divergences is None:
+                yield f"{won[0].label} has no such alarm, so it may miss the same region unseen."
+
+    def _field(self) -> Iterator[str]:
+        last = list({fit.label: fit for fit in [*self.screening.fits, *self.final]}.values())
+        repeats, warmup = self.final[-1].repeat + 1, max(fit.num_warmup for fit in self.final)
         yield (
-            f"A tie: no method is clearly faster than the default, {default}, so keep it."
-            if others
-            else f"The default, {default}, wins."
+            f"{len(last)} entr{'ies' if last[1:] else 'y'} raced. The final had {warmup:,} "
+            f"warm-up iterations, and ran {f'{repeats} times' if repeats > 1 else 'once'}."
         )
-        yield f"It {figure}."
-        if margin:
-            yield f"The best of the others, {decision.challenger}, is {_times(margin)}."
-        return
-    yield f"{listed([*standings])} tie for first. Use {winner}." if others else f"{winner} wins."
-    if margin:
-        yield f"It {figure}: {_times(margin, f' as the default, {default}')}."
-    else:
-        yield f"It {figure}."
-    if not (margin and margin.value):
-        fit = next((f for f in final if f.label == default and f.why_unranked), None)
-        why = "it missed that error" if not fit else _amiss(fit)
-        yield f"The default{f', {default},' * (not margin)} has no figure to compare: {why}."
+        if late := [fit.label for fit in last if fit.status == "timeout"]:
+            yield f"Out of time: {listed(late)}."
+        if failed := [fit for fit in last if fit.status not in ("ok", "timeout")]:
+            yield f"Failed: {listed([fit.label for fit in failed])}."
+            yield f"As for {failed[0].label}, {_cause(failed[0])}."
+
+    @property
+    def _threshold(self) -> float:
+        return max(fit.accuracy.threshold or 0 for fit in self.final)
+
+    @property
+    def _diverged(self) -> list[str]:
+        fits = [*self.screening.fits, *self.final]
+        return list(dict.fromkeys(fit.label for fit in fits if fit.divergences))
 
 
 def _times(margin: Margin, than: str = "") -> str:
@@ -69,39 +160,9 @@ def _times(margin: Margin, than: str = "") -> str:
     return f"{number(margin.value, 2)} times as fast{than} ({interval})"
 
 
-def _amiss(fit: Result) -> str:
-    if fit.status == "timeout":
-        return "it was too slow to finish"
-    if fit.status != "ok":
-        return (fit.message or fit.status).partition("\n")[0][:200].rstrip(".")
-    return shortfall(fit)
-
-
-def _unwon(final: Sequence[SavedFit], everything: Screening) -> Iterator[str]:
-    yield "No method can be recommended."
-    fits = [fit for fit in everything.latest if fit.status == "ok"]
-    if not (fits := [fit for fit in fits if fit.label in everything.exact] or fits):
-        yield f"None finished. As for {final[0].label}, {_amiss(final[0])}."
-        yield "Give the race more --minutes, or less data." * (final[0].status == "timeout")
-        return
-    fit = closest_fit(fits)
-    diverged = everything.diverged(fit.label)
-    why = "it diverged" if diverged else "it was not shown to be right in every run"
-    yield f"The closest is {fit.label}: {shortfall(fit) if fit.why_unranked else why}."
-    if isinstance(fit, SavedFit) and (blamed := _worst_mixed(fit)):
-        yield f"It mixes worst in {listed(blamed)}."
-    if any(fit.divergences for fit in fits):
-        yield (
-            "The divergences point to a funnel: reparameterise the model, as by non-centring, "
-            "and race both files."
-        )
-    elif fit.convergence.cause == "chains_disagree":
-        yield (
-            "Look for several modes, or for parameters that the data do not pin down, and "
-            "constrain those. If the chains are only slow, give the race more --minutes."
-        )
-    else:
-        yield "Give the race more --minutes."
+def _cause(fit: Result) -> str:
+    said = (fit.message or fit.status).partition("\n")[0][:200].rstrip(".")
+    return "it ran out of time" if fit.status == "timeout" else f"it failed: {said}"
 
 
 def _worst_mixed(fit: SavedFit) -> list[str]:
@@ -112,54 +173,3 @@ def _worst_mixed(fit: SavedFit) -> list[str]:
         sizes |= {k: ess for k, ess in zip(names, least, strict=True) if math.isfinite(ess)}
     worst = sorted(sizes, key=sizes.__getitem__)[:_MOST_BLAMED]
     return [name for name in worst if sizes[name] < max(ESS_NEEDED, 1.5 * sizes[worst[0]])]
-
-
-def _wrong(latest: Sequence[Result], final: Sequence[Result], decision: Decision) -> str:
-    """Those that took less time than the default or the winner."""
-    slow = [
-        fit.infer_s or math.inf for fit in final if fit.label in (decision.default, decision.winner)
-    ]
-    fast = [fit for fit in latest if is_wrong(fit) and (fit.infer_s or 0) < max(slow)]
-    fast.sort(key=lambda fit: fit.infer_s or 0)
-    told = [
-        f"{fit.label} ({number(fit.infer_s, 2)} s) has an error of "
-        f"{'infinity' if fit.error is None else number(fit.error, 2)} in the {fit.accuracy.worst}"
-        for fit in fast[:_MOST_WRONG]
-    ]
-    if rest := [fit.label for fit in fast[_MOST_WRONG:]]:
-        told.append(f"{listed(rest)} {'are' if rest[1:] else 'is'} wrong too")
-    scale = "An error of 0.01 is a mean that is off by a tenth of a standard deviation."
-    return f"Fast but wrong: {'; '.join(told)}. {scale}" if told else ""
-
-
-def _distrusted(decision: Decision, everything: Screening) -> Iterator[str]:
-    diverged = [label for label in decision.distrusted if everything.diverged(label)]
-    if diverged and decision.winner:
-        yield f"{listed(diverged)} looked faster, but diverged."
-    if others := [label for label in decision.distrusted if label not in diverged]:
-        yield f"{listed(others)} looked faster, but could not be shown to be accurate."
-
-
-def _unjudged(final: Sequence[Result], everything: Screening, why: str) -> str:
-    if any(fit.accuracy.threshold for fit in final) or all(f.status != "ok" for f in final):
-        return ""
-    caveats = (
-        caveat for fit in final for caveat in (fit.reference.refusal, *fit.reference.caveats)
-    )
-    return joined(
-        " ",
-        "There is no reference, so this ranks speed, and cannot show that any answer is right.",
-        next(filter(None, caveats), why),
-        "Only exact methods that never diverged could win.",
-    )
-
-
-def _left_out(latest: Sequence[Result]) -> str:
-    late = [fit.label for fit in latest if fit.status == "timeout"]
-    failed = [fit.label for fit in latest if fit.status not in ("ok", "timeout")]
-    return joined(
-        " ",
-        f"{len(latest)} entr{'ies' if latest[1:] else 'y'} raced.",
-        f"Out of time: {listed(late)}." if late else "",
-        f"Failed: {listed(failed)}." if failed else "",
-    )

@@ -64,11 +64,11 @@ def overall_verdict(results: Sequence[Result]) -> list[str]:
 
 def headline(study: Study, most_points: int = _MOST_POINTS) -> list[str]:
     """The same about a whole study, and about each of its points if there are few."""
-    if study.answer:
-        return list(study.answer.sentences)
     points, fits = study.points, study.fits
     sentences = _of_point(points[0]) if len(points) == 1 else _tally(study)
-    if 1 < len(points) <= most_points:
+    if study.answer:
+        sentences = list(study.answer.sentences)
+    elif 1 < len(points) <= most_points:
         sentences += [f"{study.title(point)}: {' '.join(_of_point(point))}" for point in points]
     elif len(points) > 1 and not any(point.ranked for point in points):
         sentences += _closest_of([fit for fit in fits if fit.why_unranked])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from pplbench.errors import InputError
 from pplbench.execution.executor import Executor
 from pplbench.execution.pace import Paced, Timetable
 from pplbench.plan.field import Entrant
@@ -16,7 +17,7 @@ from pplbench.report.study import SavedFit, saved_fits
 from pplbench.scoring.standings import results_in
 from pplbench.stats.race import Screening
 from pplbench.store.folder import RunFolder
-from pplbench.worker.files import digest
+from pplbench.worker.files import digest, read_json, write_json
 from pplbench.workflows.fitting import Fitter
 from pplbench.workflows.race.lineup import Lineup
 from pplbench.workflows.run import fit_all, logged
@@ -24,6 +25,8 @@ from pplbench.workflows.run import fit_all, logged
 T = TypeVar("T")
 Keys = Mapping[str, Any]
 
+SCRIPT = "winner.py"
+_SCREENING = ("probe", "heat-1", "heat-2")
 _GRACE = 0.06  # Of the whole time, after which even a fit that is nearly done is dropped
 _LEAST_LEFT = 0.1
 
@@ -33,9 +36,7 @@ class Course:
         self, lineup: Lineup, minutes: float, store: RunFolder, executor: Executor, progress: Detail
     ) -> None:
         self.lineup, self.store, self.progress, self.seconds = lineup, store, progress, 60 * minutes
-        key, saved = digest([lineup.key, minutes]), store.race()
-        holds = saved and saved.key == key and saved.answer == (saved.answer and store.answer())
-        self.record = saved if saved and holds else Race(key)
+        self.record = _resumed(store, digest([lineup.key, minutes]))
         self.paced = Paced(executor, self.record.elapsed_s, self.record.compiling_s)
         self.reference: Keys = {}
         """The spec's key, once there is one."""
@@ -45,7 +46,8 @@ class Course:
 
     @property
     def screening(self) -> Screening:
-        return Screening(self.fits, [k for k, entrant in self.entrants.items() if entrant.exact])
+        heats = [fit for fit in self.fits if fit.trials > 1]  # A probe shows too little to count.
+        return Screening(heats, [k for k, entrant in self.entrants.items() if entrant.exact])
 
     @property
     def left_s(self) -> float:
@@ -58,7 +60,21 @@ class Course:
             self._save(steps={**self.record.steps, name: outcome})
         return self.record.steps[name]
 
+    def plan(
+        self, name: str, entrants: Sequence[Entrant], keys: Keys, budgets: Keys | None = None
+    ) -> Plan:
+        seeds = f"{name} {self.record.number}"
+        return self.lineup.plan(entrants, {**self.reference, **keys}, seeds, budgets)
+
+    def run_final(self, plan: Plan) -> None:
+        self.record = replace(self.record, specs=[*self.record.specs, digest(plan.written)])
+        self.store.save_race(self.record)
+        write_json(self.store.path / "spec.json", plan.written)
+        self.fit(plan, self.store)
+
     def conclude(self, answer: Answer) -> None:
+        if answer.code and not self.record.answer:  # The user may have built on it since.
+            (self.store.path / SCRIPT).write_text(answer.code, encoding="utf-8")
         self._save(answer=answer)
 
     def allow(self, seconds: float, per_fit_s: float = math.inf, to_start: float = 1.0) -> None:
@@ -80,8 +96,7 @@ class Course:
         def run() -> None:
             self.announce(f"{name.capitalize().replace('-', ' ')}", len(entrants))
             with folder.claimed():
-                plan = self.lineup.plan(entrants, {**keys, **self.reference}, name, budgets)
-                self.fit(plan, folder, labels)
+                self.fit(self.plan(name, entrants, keys, budgets), folder, labels)
 
         self.once(name, run)
         fits = [fit for fit in saved_fits(results_in(folder), folder) if fit.label in labels]
@@ -103,3 +118,24 @@ class Course:
             changes |= {"elapsed_s": self.paced.elapsed_s, "compiling_s": self.paced.compiling_s}
         self.record = replace(self.record, **changes)
         self.store.save_race(self.record)
+
+
+def _resumed(store: RunFolder, key: str) -> Race:
+    """The folder's race, or a new one. Raises `InputError` if that would replace other work."""
+    saved, script = store.race() or Race(""), store.path / SCRIPT
+    ran, written = read_json(store.path / "run.json"), read_json(store.path / "spec.json")
+    specs = [spec for spec in (written, ran and ran.get("spec")) if spec]
+    foreign = any(digest(spec) not in saved.specs for spec in specs)
+    whole = all((store.path / "screening" / n).is_dir() for n in _SCREENING if n in saved.steps)
+    resumes = saved.key == key and whole and saved.answer == store.answer()
+    code = saved.answer and saved.answer.code
+    edited = not resumes and script.exists() and script.read_bytes() != (code or "").encode()
+    if foreign or edited:
+        raise InputError(
+            f"{store.path} holds a run, a spec.json or a {SCRIPT} that no race wrote, so it is "
+            "left alone. Choose a new folder."
+        )
+    if resumes:
+        return saved
+    script.unlink(missing_ok=True)
+    return Race(key, saved.number + bool(saved.key), saved.specs)

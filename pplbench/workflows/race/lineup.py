@@ -65,6 +65,12 @@ class Lineup:
                 )
             else:
                 kept.append(entry)
+        self.unchecked = [
+            f"{entry.label} could not be checked against {kept[0].label} by its density. Run "
+            "`pplbench check` on this race's spec.json to compare their moments."
+            for entry in kept[1:]
+            if (found := data.surveyed(entry)) and found.same_model.status == "not_checked"
+        ]
         self._stables = [
             Stable(
                 entry,

@@ -31,7 +31,7 @@ def make_reference(course: Course, probes: Sequence[Result], seconds: float) -> 
     maker, quality = course.entrants[best.label], ReferenceQuality()
     given = {"name": maker.ppl, "backend": maker.method.backend, "infer_args": maker.infer_args}
     options = {k: v for k, v in (given | {"draws": draws * (draws < quality.draws)}).items() if v}
-    plan = course.lineup.plan([], {"reference": {"auto": options}}, "reference")
+    plan = course.plan("reference", [], {"reference": {"auto": options}})
     course.announce("Reference")
     with logged(plan, course.store, course.progress) as log:
         [case] = plan.cases
@@ -40,7 +40,9 @@ def make_reference(course: Course, probes: Sequence[Result], seconds: float) -> 
         try:
             territory = Territory(runs, LongRun(runs, quality).reference(options)[1])
         except Refused as error:
-            return _TOO_LONG if REMEDY in str(error) else str(error)
+            if REMEDY not in str(error):
+                return str(error)
+            return str(error.__cause__ or _TOO_LONG)
         course.paced.timetable = Timetable(cut_off=course.paced.elapsed_s + _FOR_SCOUTS * seconds)
         territory.scout()
         return next(iter(territory.faults), {"auto": options})

@@ -1,5 +1,6 @@
 """Finds the best method for a user's programs: a probe, a reference, two heats and a final."""
 
+import logging
 import math
 from collections.abc import Sequence
 from functools import partial
@@ -14,23 +15,25 @@ from pplbench.plan.recipes import recipe_for
 from pplbench.records.race import Answer, Race
 from pplbench.records.result import Attempt
 from pplbench.report.progress import Detail
-from pplbench.report.sentences.race import answer
+from pplbench.report.sentences.race import Telling
 from pplbench.report.study import SavedFit, saved_fits
 from pplbench.scoring.standings import results_in
 from pplbench.stats.race import contenders, decide
 from pplbench.store.folder import RunFolder
-from pplbench.worker.files import digest, write_json
 from pplbench.workflows.race.course import Course, Keys
 from pplbench.workflows.race.lineup import Lineup
 from pplbench.workflows.race.reference import make_reference
 from pplbench.workflows.run import logged, publish
+
+logger = logging.getLogger(__name__)
 
 # Shares of the time that is left when each step begins
 _PROBE, _REFERENCE, _FIRST_HEAT, _SECOND_HEAT, _FINAL = 0.2, 0.35, 0.5, 0.35, 0.9
 _SEMIFINALISTS, _FINALISTS = 6, 3
 _LEAST_HEAT_S = 15
 _FEWEST_REPEATS, _MOST_REPEATS = 3, 6  # Two would give a wider interval than one.
-_ESS_WANTED, _ESS_SAFE = 3000, 1000
+_ESS_WANTED, _ESS_SAFE = 4000, 2000
+_LATEST = 1.1  # Of the whole time, for the final's end
 
 
 def race(
@@ -76,9 +79,10 @@ def _second_heat(course: Course, heat: Sequence[SavedFit]) -> list[Entrant]:
     """Returns the finalists."""
     picked = [course.entrants[k] for k in contenders(heat, course.screening, _SEMIFINALISTS)]
     # Divergences may only now have shown the need for smaller steps.
-    picked += [e for e in _field(course) if e.label not in course.entrants][:_FINALISTS]
-    seconds = _SECOND_HEAT * course.left_s
-    if len(picked) > _FINALISTS and course.once("heat-2 wanted", lambda: seconds > _LEAST_HEAT_S):
+    untried = [e for e in _field(course) if e.label not in course.entrants][:_FINALISTS]
+    picked, seconds = picked + untried, _SECOND_HEAT * course.left_s
+    worthwhile = len(picked) > _FINALISTS and seconds > _LEAST_HEAT_S
+    if course.once("heat-2 wanted", lambda: worthwhile or bool(untried)):
         keys, budgets = course.once("heat-2 size", partial(_size, course, picked, seconds))
         course.allow(0.9 * seconds, seconds / 2, to_start=0.9)
         again = course.screen("heat-2", picked, {**keys, **_taking_turns(course)}, budgets)
@@ -89,17 +93,17 @@ def _second_heat(course: Course, heat: Sequence[SavedFit]) -> list[Entrant]:
 def _final(course: Course, picked: Sequence[Entrant]) -> Plan:
     """In the race's own folder, and repeated for as long as the time lasts."""
     entrants = list({e.label: e for e in [*course.lineup.defaults, *picked]}.values())
-    seconds = course.once("final seconds", lambda: max(_FINAL * course.left_s, course.seconds / 4))
+    overtime = min(course.seconds / 4, _LATEST * course.seconds - course.paced.elapsed_s)
+    seconds = course.once("final seconds", lambda: max(_FINAL * course.left_s, overtime))
     keys, budgets = course.once("final size", partial(_size, course, entrants, seconds))
 
     def plan(repeats: int) -> Plan:
-        more = {**course.reference, "repeats": repeats, "interleave": True}
-        return course.lineup.plan(entrants, {**keys, **more}, "final", budgets)
+        more = {"repeats": repeats, "interleave": True}
+        return course.plan("final", entrants, {**keys, **more}, budgets)
 
     def finished(repeats: int) -> int:
         """How many of these repeats the clock left whole."""
-        write_json(course.store.path / "spec.json", (planned := plan(repeats)).written)
-        course.fit(planned, course.store)
+        course.run_final(plan(repeats))
         cut = (fit.repeat for fit in results_in(course.store) if fit.status == "timeout")
         return min(cut, default=repeats)
 
@@ -123,22 +127,33 @@ def _final(course: Course, picked: Sequence[Entrant]) -> Plan:
 
 
 def _answer(course: Course, plan: Plan, final: Sequence[SavedFit], why_unjudged: str) -> Answer:
-    decision, code = decide(final, course.lineup.defaults[0].label, course.screening), None
-    if decision.winner:
-        [fit, *_] = plan.fits([decision.winner])
-        won = max((f for f in final if f.label == decision.winner), key=lambda f: f.num_draws)
-        fit = at_length(fit, Attempt(won.num_warmup, won.num_draws))
-        variables = plan.data(fit.case).variables
-        code = recipe_for(fit, won.backend, plan.folder, variables, plan.catalogue, locate)
+    decision = decide(final, course.lineup.defaults[0].label, course.screening)
+    code = _code(plan, [fit for fit in final if fit.label == decision.winner])
+    sentences = Telling(decision, final, course.screening, why_unjudged).paragraphs()
+    sentences += [*course.lineup.barred, *course.lineup.unchecked]
+    if decision.winner and not code:
+        sentences.append(f"There is no script for {decision.winner}. spec.json has its settings.")
     return Answer(
         winner=decision.winner,
-        tied=[label for label, _ in decision.first if label != decision.winner],
+        tied=[label for label, _ in decision.first[1:]],
         default=decision.default,
         margin=decision.margin,
-        sentences=[*answer(decision, final, course.screening, why_unjudged), *course.lineup.barred],
+        sentences=sentences,
         code=code,
-        spec=digest(plan.written),
+        results=course.store.results_digest(),
     )
+
+
+def _code(plan: Plan, won: Sequence[SavedFit]) -> str | None:
+    if not (longest := max(won, key=lambda fit: fit.num_draws, default=None)):
+        return None
+    fit = at_length(plan.fits([longest.label])[0], Attempt(longest.num_warmup, longest.num_draws))
+    variables = plan.data(fit.case).variables
+    try:
+        return recipe_for(fit, longest.backend, plan.folder, variables, plan.catalogue, locate)
+    except Exception as error:  # It is a plugin's code, and must not cost the answer.
+        logger.warning("The script for %s could not be written: %r", longest.label, error)
+        return None
 
 
 def _field(course: Course) -> list[Entrant]:
@@ -161,7 +176,7 @@ def _size(course: Course, entrants: Sequence[Entrant], seconds: float) -> tuple[
         for entrant, speed in known
         if entrant.exact
         and TRIALS * draws * speed.ess_per_draw > _ESS_SAFE
-        and not (course.reference and course.screening.diverged(entrant.label))
+        and not (course.reference and course.screening.divergences(entrant.label))
     ]
     needy = [entrant.label for entrant in entrants if entrant not in safe]
     budget = math.ceil(seconds / 2 / max(len(needy), 2))
