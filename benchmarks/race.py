@@ -112,8 +112,9 @@ def ties(count: int) -> bool:
         return [stable.default, *(replace(stable.default, label=f"copy-{n}") for n in range(9))]
 
     tied = 0
-    probes = {"probes": lambda stable: [stable.default]}
-    with patch.multiple(Stable, default=property(default), entrants=copies, **probes):
+    with patch.multiple(
+        Stable, default=property(default), entrants=copies, probes=lambda s: [s.default]
+    ):
         for seed in range(count):
             answer = raced(REGRESSION, "ordinary.json", 1, f"tie-{seed}", seed)[0].answer
             assert answer

@@ -52,7 +52,8 @@ class Telling:
         else:
             yield f"{listed([*standings])} tie for first." * bool(tied)
             yield f"Use {winner}." if tied or found.unbeaten else f"{winner} wins."
-            lead = found.margin and _times(found.margin, f" as the default, {found.default}")
+            than = f" as the default, {found.default}"
+            lead = _times(found.margin, than) if found.margin else ""
             yield f"It {joined(': ', figure, lead)}."
             if not (found.margin and found.margin.value) and found.default not in found.unbeaten:
                 yield f"As for {found.default}, {self._why_not(found.default)}."
