@@ -1,5 +1,6 @@
 """Compiles a program with `interface.cpp`, against the Stan of PyStan or of CmdStan."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -34,6 +35,17 @@ _RULE = """
 library: $(SUNDIALS_TARGETS) $(TBB_TARGETS)
 \t$(LINK.cpp) $(OURS) $(LDLIBS) $(SUNDIALS_TARGETS) $(TBB_TARGETS)
 """
+# CmdStan's own SUNDIALS is not position-independent, so no shared library can hold it.
+_NEEDS_SUNDIALS = re.compile(r"\b(\w*ode_(bdf|adams|adjoint)|dae|\w*solver?_newton)\w*\s*\(")
+_SUNDIALS_RULE = """
+PARTS := $(SUNDIALS_CVODES) $(SUNDIALS_IDAS) $(SUNDIALS_KINSOL) $(SUNDIALS_NVECSERIAL)
+$(HERE)/%.o: %.c
+\t@mkdir -p $(dir $@)
+\t$(CXX) -c -x c -fPIC -w -O$(O) $(CPPFLAGS_SUNDIALS) $(INC_SUNDIALS) $< -o $@ \\
+\t\t-include $(SUNDIALS)/include/stan_sundials_printf_override.hpp
+library: $(addprefix $(HERE)/,$(sort $(PARTS)))
+\t$(AR) -rs $(HERE)/sundials.a $^
+"""
 
 
 def library(source: Source, settings: Settings) -> tuple[Path, bool]:
@@ -57,7 +69,12 @@ def library(source: Source, settings: Settings) -> tuple[Path, bool]:
             if settings.backend == "pystan":
                 _against_httpstan(home, ours)
             else:
-                _against_cmdstan(home, folder, ours, flags.get("cpp_options", []))
+                linked = ours + (_OWN_RUNTIME if sys.platform == "linux" else [])
+                given = {"OURS": " ".join(linked)}
+                if _NEEDS_SUNDIALS.search(source.code):
+                    archive = shutil.copy(_sundials(home, settings.cache), folder / "sundials.a")
+                    given["SUNDIALS_TARGETS"] = str(archive)
+                _make(home, folder, _RULE, given, flags.get("cpp_options", []))
             shutil.copy(folder / "model.so", target)
 
     identity = [source.code, flags, stan, _INTERFACE.read_text(), _SHARED, _HTTPSTAN, _OWN_RUNTIME]
@@ -79,10 +96,21 @@ def _against_httpstan(home: Path, ours: list[str]) -> None:
     _run([*pystan_compiler(), *pythons, *_HTTPSTAN, *ours, *paths, *(f"-l{p}" for p in parts)])
 
 
-def _against_cmdstan(home: Path, folder: Path, ours: list[str], cpp_options: list[str]) -> None:
+def _sundials(home: Path, cache: Path) -> Path:
+    def build(target: Path) -> None:
+        with build_folder() as name:
+            _make(home, Path(name), _SUNDIALS_RULE, {"HERE": name}, [])
+            shutil.copy(Path(name, "sundials.a"), target)
+
+    return compiled(cache / "sundials", [cmdstan_identity(home), _SUNDIALS_RULE], build)[0]
+
+
+def _make(
+    home: Path, folder: Path, rule: str, given: dict[str, str], cpp_options: list[str]
+) -> None:
     make, variables = cmdstan_make(home, cpp_options)
-    variables["OURS"] = " ".join(ours + (_OWN_RUNTIME if sys.platform == "linux" else []))
-    (folder / "rule").write_text(_RULE)
+    variables |= given
+    (folder / "rule").write_text(rule)
     files = ["-C", str(home), "-f", "makefile", "-f", str(folder / "rule")]
     _run([make, *files, "library", *(f"{name}={value}" for name, value in variables.items())])
 
