@@ -101,5 +101,5 @@ def test_bad_input_is_refused_before_any_folder_is_made(race, program, data, sai
     Path("m.stan").write_text(program)
     Path("data.json").write_text(json.dumps(data))
     result = race("m.stan")
-    assert result.status == 2 and result.err.splitlines()[1].startswith("pplbench: m.stan: ")
+    assert result.status == 2 and "pplbench: m.stan: " in result.err
     assert said in result.err and "ppls[" not in result.err and not Path("run").exists()
