@@ -16,6 +16,7 @@ from pplbench.report.tables import columns
 from pplbench.report.tables.columns import Column, figure
 from pplbench.report.terminal import line_of, paragraph, print_results, tables
 from pplbench.report.text import joined, listed, printable
+from pplbench.stats.overhead import notable_overhead
 from pplbench.store.folder import REPORT
 
 _MOST_ENTRIES, _MOST_REMARKS = 20, 4
@@ -118,9 +119,16 @@ def _troubles(study: Study) -> Iterator[Remark]:
         yield Remark(
             warning=f"Not checked against the model: {listed([*dict.fromkeys(unchecked)])}."
         )
+    if len(study.points) == 1 and (shares := _overheads(study.fits)):
+        yield Remark(f"Time spent in the interface, not the sampler: {listed(shares)}.")
     for note in NOTES:
         if note.terminal == note.page and any(map(note.applies, study.fits)):
             yield Remark(note.terminal)
+
+
+def _overheads(fits: Sequence[Result]) -> list[str]:
+    shares = {fit.label: share for fit in fits if fit.rank and (share := notable_overhead(fit))}
+    return [f"{share:.0%} for {label}" for label, share in shares.items()]
 
 
 def _cause(fit: Result) -> str | None:

@@ -97,7 +97,7 @@ def test_a_run_ends_in_a_table_files_and_a_status(cli, toy_spec):
     assert summary["format"] == 1
     assert [row["status"] for row in rows] == ["ok", "failed", "unavailable"]
     assert rows[0].keys() == rows[1].keys() == rows[2].keys()
-    assert f"{rows[0]['lpd']:.3f}" in result.out
+    assert f"{rows[0]['lpd']:.3f}" in cli(spec, "--out", folder, "--verbose").out
     with (folder / "summary.csv").open() as file:
         first = next(csv.DictReader(file))
     assert (first["label"], float(first["pll"])) == (long, rows[0]["pll"])

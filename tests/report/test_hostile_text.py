@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 
 import pplbench
 from pplbench.cli import run as run_command
+from pplbench.cli.running import resuming
 from pplbench.store.names import case_name, file_name, fit_name
 from tests.support.harness import Command, spec_of
 
@@ -115,7 +116,7 @@ def test_a_terminal_without_unicode_gets_escapes(cli, monkeypatch):
 def test_a_shell_reads_the_resuming_command_as_it_was_meant(text):
     run_command.configure(parser := ArgumentParser())
     args = parser.parse_args([f"--only={text}", f"--out={text}x", "--", f"{text}.json"])
-    command = run_command._resuming(args, Path(args.out))
+    command = resuming([], [args.spec], [("--only", text)], args, Path(args.out))
     assert command.isprintable()
     script = f'pplbench() {{ printf "%s\\0" "$@"; }}; {command}'
     words = subprocess.run(["bash", "-c", script], capture_output=True, check=True).stdout

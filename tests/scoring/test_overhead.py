@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from pplbench.report.sentences.verdict import verdict
@@ -18,5 +20,6 @@ def test_the_verdict_says_if_an_interface_decides_the_order(seconds, overhead_s,
 
 def test_a_large_overhead_is_shown(cli, toy_spec):
     spec = toy_spec(wrapped={"wait": 0.2, "sampler_s": 0.05}, bare={})
-    shown = cli(spec, "--out", "out").out
+    assert re.search(r"not the sampler: \d\d% for wrapped\.", cli(spec, "--out", "out").out)
+    shown = cli(spec, "--out", "out", "--verbose").out
     assert "wrapped: overhead" in shown and "bare: overhead" not in shown

@@ -79,7 +79,8 @@ def test_an_approximations_ess_never_ranks_it():
     rows = row("vi", 0.01, kind="approximation"), row("lost", status="timeout")
     assert ranks(*rows) == [None, None]
     assert words(*rows) == (
-        "No fit is ranked: vi (an approximation needs a reference); lost (ran out of time)."
+        "No fit is ranked: vi (an approximation needs a reference); lost (ran out of time). "
+        'The closest is vi: nothing shows how accurate it is. Add "reference": "auto" to the spec.'
     )
 
 

@@ -78,7 +78,8 @@ def test_it_resumes_at_the_length_that_it_reached(cli, toy_spec, monkeypatch):
     assert cli(spec, "--out", "out").status == 130
     assert pplbench.load("out").posterior("good").sizes["draw"] == 200
     assert "Resume it" in pplbench.load("out").rows[0]["message"]
-    assert "settled" in cli(spec, "--out", "out").out and lengths[:4] == [100, 200, 400, 400]
+    assert "settled" in cli(spec, "--out", "out", "--verbose").out
+    assert lengths[:4] == [100, 200, 400, 400]
     done, count = pplbench.load("out").rows, len(lengths)
     assert rows_of(spec, "out")["good"] == done[0] and len(lengths) == count
     assert (

@@ -51,6 +51,7 @@ function onPinch(node, preview, keep) {
   listen("touchstart", (event) => {
     if (event.touches.length !== 2 || !node.layout) return;
     event.preventDefault();
+    event.stopPropagation(); // Plotly would take the second finger for a double click, which resets.
     const box = (node.querySelector(".nsewdrag") ?? node).getBoundingClientRect();
     start = { ...grip(event.touches, box), box, ranges: rangesOf(node.layout) };
     // A redrawn plot may drop the element under a finger, whose events then reach only that element.
