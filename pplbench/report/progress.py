@@ -31,10 +31,13 @@ _FIGURES = "%s: compile_s %s, trial_s %s, pll %s, rhat_max %s, ess_bulk %s, ess_
 class ProgressLog(logging.Handler):
     """While it is entered, it also receives what the core logs."""
 
-    def __init__(self, folder: Path, spec: Mapping[str, Any], detail: Detail) -> None:
+    def __init__(
+        self, folder: Path, spec: Mapping[str, Any], detail: Detail, told: set[str] | None = None
+    ) -> None:
+        """Runs that share `told` show each note and kind of warning once between them."""
         super().__init__()
         self._detail, shown = detail, detail != "none"
-        self._warned: set[str] = set()
+        self._told = set() if told is None else told
         self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         self._file = folder / "logging.txt"
         levels = spec["loglevels"]
@@ -74,9 +77,9 @@ class ProgressLog(logging.Handler):
         if record.levelno >= logging.WARNING:
             # In a large run, the first warning of each kind stands for the rest.
             kind = record.getMessage() if record.msg == "%s" else str(record.msg)
-            if self._shows(_MOST_LINES) or kind not in self._warned:
+            if self._shows(_MOST_LINES) or kind not in self._told:
                 self._show(record.getMessage())
-            self._warned.add(kind)
+            self._told.add(kind)
         # A full disk is reported by whatever else fails to write.
         with contextlib.suppress(OSError), self._file.open("a", encoding="utf-8") as file:
             file.write(printable(self.format(record), lines=True) + "\n")
@@ -96,9 +99,9 @@ class ProgressLog(logging.Handler):
         for note in notes:
             if note not in self._noted:
                 self._noted.add(note)
-                self._say(
-                    f"Note: {note}", len(self._noted) <= _MILESTONES or self._shows(_MOST_LINES)
-                )
+                early = len(self._noted) <= _MILESTONES and note not in self._told
+                self._say(f"Note: {note}", early or self._shows(_MOST_LINES))
+                self._told.add(note)
 
     @contextlib.contextmanager
     def following(self, fit: Fit) -> Iterator[Watcher]:

@@ -100,9 +100,11 @@ def execute(
 
 
 @contextmanager
-def logged(plan: Plan, store: RunFolder, progress: Detail) -> Iterator[ProgressLog]:
+def logged(
+    plan: Plan, store: RunFolder, progress: Detail, told: set[str] | None = None
+) -> Iterator[ProgressLog]:
     # One thread, so that our own arithmetic stays off the cores of the fits.
-    with ProgressLog(store.path, plan.spec, progress) as log, threadpool_limits(1):
+    with ProgressLog(store.path, plan.spec, progress, told) as log, threadpool_limits(1):
         yield log
 
 

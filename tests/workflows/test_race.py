@@ -48,6 +48,7 @@ def test_a_race_resumes_answers_and_prints_code_that_runs(race, cli, monkeypatch
     monkeypatch.setattr(Course, "conclude", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
     stopped = race(*files)
     assert stopped.status == 130 and "pplbench race 'my model'" in stopped.err
+    assert stopped.err.count("Note: The reference is") == 1
     monkeypatch.setattr(Course, "conclude", conclude)
     trials = {file: file.stat().st_mtime for file in Path("run").rglob("trial-*")}
     said = race(*files)

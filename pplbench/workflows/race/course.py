@@ -43,6 +43,7 @@ class Course:
         self.entrants: dict[str, Entrant] = {}
         self.speeds: dict[str, Speed] = {}
         self.fits: list[SavedFit] = []
+        self._told: set[str] = set()
 
     @property
     def screening(self) -> Screening:
@@ -106,7 +107,7 @@ class Course:
         return fits
 
     def fit(self, plan: Plan, folder: RunFolder, only: Collection[str] | None = None) -> None:
-        with logged(plan, folder, self.progress) as log:
+        with logged(plan, folder, self.progress, self._told) as log:
             fit_all(Fitter(plan, folder, self.paced, log), only)
 
     def announce(self, what: str, entries: int = 0) -> None:
