@@ -55,6 +55,7 @@ class Paced:
         self._executor, self._lock = executor, threading.Lock()
         self._zero = self._compiled_until = time.monotonic() - elapsed_s - compiling_s
         self._lanes: list[_Lane] = []
+        self.started, self.sampling_s = 0, 0.0
 
     @property
     def elapsed_s(self) -> float:
@@ -81,7 +82,9 @@ class Paced:
             watch(progress)  # It may wait for its turn there.
             polled = time.monotonic()
 
-        self._lanes.append(lane)
+        with self._lock:
+            self._lanes.append(lane)
+            self.started += 1
         try:
             return self._executor.run(request, inputs, results, timing)
         except _Dropped:
@@ -98,6 +101,7 @@ class Paced:
         elif progress.phase == "sampling" and progress.trial is not None:
             lane.begun = lane.trials.index(progress.trial) + 1
             lane.sampled_s += now - since
+            self.sampling_s += now - since
 
     def _is_too_slow(self, lane: _Lane, slots: int) -> bool:
         table, now = self.timetable, self.elapsed_s

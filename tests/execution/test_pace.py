@@ -32,6 +32,7 @@ def status(paced, trial_s, watch=lambda progress: None):
 
 def test_the_clock_stands_still_only_while_compiling(paced):
     assert status(paced, 5) == "ok" and (paced.elapsed_s, paced.compiling_s) == (21, 100)
+    assert (paced.started, paced.sampling_s) == (1, 20)
 
 
 @pytest.mark.parametrize("limit", [{"per_fit_s": 40}, {"finish": 80}])

@@ -43,6 +43,8 @@ class Course:
         self.entrants: dict[str, Entrant] = {}
         self.speeds: dict[str, Speed] = {}
         self.fits: list[SavedFit] = []
+        self.start_s = 0.0
+        """What a fit costs besides sampling and compiling, such as its imports and its scoring."""
         self._told: set[str] = set()
 
     @property
@@ -94,12 +96,16 @@ class Course:
         labels = [entrant.label for entrant in entrants]
         self.entrants |= dict(zip(labels, entrants, strict=True))
 
-        def run() -> None:
+        def run() -> float:
+            paced = self.paced
+            started, aside = paced.started, paced.elapsed_s - paced.sampling_s
             self.announce(f"{name.capitalize().replace('-', ' ')}", len(entrants))
             with folder.claimed():
                 self.fit(self.plan(name, entrants, keys, budgets), folder, labels)
+            aside = paced.elapsed_s - paced.sampling_s - aside
+            return max(aside, 0) / max(paced.started - started, 1)
 
-        self.once(name, run)
+        self.start_s = self.once(name, run)
         fits = [fit for fit in saved_fits(results_in(folder), folder) if fit.label in labels]
         self.fits += fits
         ok = (replace(fit) for fit in fits if fit.status == "ok")  # Copies, to free their scores

@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 _PROBE, _REFERENCE, _FIRST_HEAT, _SECOND_HEAT, _FINAL = 0.2, 0.35, 0.5, 0.35, 0.9
 _SEMIFINALISTS, _FINALISTS = 6, 3
 _LEAST_HEAT_S = 15
+_FOR_STARTS = 0.6  # Of a heat, at most
 _FEWEST_REPEATS, _MOST_REPEATS = 3, 6  # Two would give a wider interval than one.
 _ESS_WANTED, _ESS_SAFE = 4000, 2000
 _LATEST = 1.1  # Of the whole time, for the final's end
@@ -77,12 +78,14 @@ def _first_heat(course: Course) -> list[SavedFit]:
 
 def _second_heat(course: Course, heat: Sequence[SavedFit]) -> list[Entrant]:
     """Returns the finalists."""
-    picked = [course.entrants[k] for k in contenders(heat, course.screening, _SEMIFINALISTS)]
+    seconds = course.once("heat-2 seconds", lambda: _SECOND_HEAT * course.left_s)
+    room = int(_FOR_STARTS * seconds / max(course.start_s, 0.1))
     # Divergences may only now have shown the need for smaller steps.
     untried = [e for e in _field(course) if e.label not in course.entrants][:_FINALISTS]
-    picked, seconds = picked + untried, _SECOND_HEAT * course.left_s
-    worthwhile = len(picked) > _FINALISTS and seconds > _LEAST_HEAT_S
-    if course.once("heat-2 wanted", lambda: worthwhile or bool(untried)):
+    untried = untried[: max(room - _FINALISTS, 0)]
+    best = contenders(heat, course.screening, min(_SEMIFINALISTS, room - len(untried)))
+    picked = [course.entrants[label] for label in best] + untried
+    if untried or (len(picked) > _FINALISTS and seconds > _LEAST_HEAT_S):
         keys, budgets = course.once("heat-2 size", partial(_size, course, picked, seconds))
         course.allow(0.9 * seconds, seconds / 2, to_start=0.9)
         again = course.screen("heat-2", picked, {**keys, **_taking_turns(course)}, budgets)
@@ -170,7 +173,8 @@ def _size(course: Course, entrants: Sequence[Entrant], seconds: float) -> tuple[
     """The lengths, and budgets. One widens a fit's intervals, so only those in need get one."""
     known = [(e, course.speeds[e.label]) for e in entrants if e.label in course.speeds]
     chains = [speed for _, speed in known if speed.num_warmup]
-    warmup, draws = lengths(chains, 0.55 * seconds, _ESS_WANTED)
+    unspent = 0.85 * seconds - len(entrants) * course.start_s
+    warmup, draws = lengths(chains, max(min(0.55 * seconds, unspent), seconds / 10), _ESS_WANTED)
     safe = [
         entrant
         for entrant, speed in known
