@@ -46,6 +46,16 @@ def test_a_finalist_that_drops_out_is_named_and_not_beaten():
     assert said.endswith("in 1 of 3 repeats its error ended at 0.011, over 0.01.")
 
 
+@pytest.mark.parametrize("overhead_s", [0.1, 4])
+def test_it_says_when_the_margin_is_partly_an_interfaces(overhead_s):
+    slow = row("nuts", 8, reached=6, backend="web", overhead_s=overhead_s)
+    final = ranked(results([slow, row("a", 2, reached=1, backend="bare")]))
+    screening = Screening([], {"nuts", "a"})
+    said = Telling(decide(final, "nuts", screening), final, screening, "").paragraphs()[1]
+    assert said.startswith("The default ran on web, and a on bare.")
+    assert ("50% of the default's time" in said) == (overhead_s == 4)
+
+
 def test_unlike_machines_give_no_winner():
     assert decided(row("nuts", 9), row("a", 1, hardware="other")).winner is None
 

@@ -13,6 +13,7 @@ from pplbench.report.sentences.remarks import refusals
 from pplbench.report.study import SavedFit
 from pplbench.report.text import joined, listed, number
 from pplbench.stats.diagnostics import ESS_NEEDED, METRICS
+from pplbench.stats.overhead import notable_overhead
 from pplbench.stats.race import Decision, Screening, is_wrong, on_unlike_machines
 from pplbench.stats.scalars import scalar_names, variable_of
 
@@ -126,10 +127,20 @@ class Telling:
             yield "There is no reference, so this ranks speed, and cannot show an answer is right."
             yield self.why_unjudged
         yield from refusals(self.final)
+        if won and self.decision.winner != self.decision.default:
+            yield from self._interfaces(won[0])
         if won and not self._threshold and (diverged := self._diverged):
             yield f"{listed(diverged, 3)} diverged, and so could not win. {_FUNNEL}"
             if won[0].divergences is None:
                 yield f"{won[0].label} has no such alarm, so it may miss the same region unseen."
+
+    def _interfaces(self, winner: Result) -> Iterator[str]:
+        """Some of a margin may not be the algorithm's."""
+        usual = next(fit for fit in self.final if fit.label == self.decision.default)
+        if usual.backend and winner.backend and usual.backend != winner.backend:
+            yield f"The default ran on {usual.backend}, and {winner.label} on {winner.backend}."
+        if share := notable_overhead(usual):
+            yield f"{share:.0%} of the default's time is its interface's, and not its sampler's."
 
     def _field(self) -> Iterator[str]:
         last = list({fit.label: fit for fit in [*self.screening.fits, *self.final]}.values())
