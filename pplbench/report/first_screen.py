@@ -62,9 +62,9 @@ def _of_point(point: Point) -> tuple[list[Result], list[Column]]:
         entries = [e if e.label in ranked else _without_figures(e) for e in entries]
     notes = Column("notes", lambda entry: Cell(_notes(fits[entry.label]) or "-"))
     shown = [*columns.ranking(entries), columns.INTERVAL]
-    further = (
-        [] if point.repeated else [columns.ERROR, columns.RHAT, columns.INFER, columns.TEST_LPD]
-    )
+    further = [] if point.repeated else [columns.ERROR, columns.RHAT, columns.INFER]
+    if further and any(entry.kind != "point" for entry in entries):  # Those rank by it.
+        further.append(columns.TEST_LPD)
     return entries, [*shown, notes, *further]
 
 

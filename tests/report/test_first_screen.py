@@ -2,6 +2,7 @@
 
 import pytest
 
+import pplbench
 from pplbench.report.sentences.verdict import overall_verdict, verdict
 from pplbench.stats.ranks import ranked
 from tests.support.made_up import results, row
@@ -22,6 +23,12 @@ def test_the_verdict_leads_and_one_table_follows(cli, toy_spec):
         assert text.split()[:4] == ["good", "ranks", "first", "unopposed,"]
     assert brief.count("\n─") == 1 < full.count("\n─") and len(brief.splitlines()) < 20
     assert "biased" in brief
+
+
+def test_one_trials_lpd_is_shown_once_and_with_no_interval(cli, toy_spec):
+    said = cli(toy_spec(method="mode", point={}) | {"trials": 1}, "--out", "run").out
+    [line] = [line for line in said.splitlines() if line.startswith("point ")]
+    assert line.count(f"{pplbench.load('run').rows[0]['lpd']:.3f}") == 1 and " to " not in line
 
 
 def test_a_sweep_fits_a_screen(cli, toy_spec):

@@ -181,6 +181,8 @@ def ranking_figure(standing: Standing) -> str:
 
 
 def _interval(standing: Standing) -> str:
+    if standing.low == standing.high:  # As of one trial's lpd, which is not thereby certain
+        return "-"
     digits = 4 if standing.by == LPD else 2
     return f"{number(standing.low, digits)} to {number(standing.high, digits)}"
 
