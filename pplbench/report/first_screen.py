@@ -9,7 +9,7 @@ from rich.text import Text
 
 from pplbench.records.result import Result, grouped
 from pplbench.report.parts import Cell
-from pplbench.report.sentences.remarks import NOTES, Remark, refusals
+from pplbench.report.sentences.remarks import NOTES, Remark, refusals, telling_versions
 from pplbench.report.sentences.verdict import REASONS, first_places, headline
 from pplbench.report.study import Point, Study, best_first
 from pplbench.report.tables import columns
@@ -114,6 +114,10 @@ def _troubles(study: Study) -> Iterator[Remark]:
     yield from remarks[:most]
     if len(remarks) > most:
         yield Remark(f"{len(remarks) - most:,} more such remarks are in the report.")
+    latest = list({fit.label: fit for fit in study.fits if fit.versions}.values())
+    for fit in latest[:_MOST_ENTRIES]:
+        if versions := telling_versions(fit, latest):
+            yield Remark(f"{fit.label}: {', '.join(versions)}")
     unchecked = [f.label for f in study.fits if f.rank and f.same_model.status == "not_checked"]
     if unchecked:
         yield Remark(

@@ -107,13 +107,14 @@ def test_init_and_its_spec_run_from_a_git_url(clean, tmp_path):
 )
 def test_an_example_plugin_installs_runs_and_uninstalls(with_jax, example, name, ppls, metrics):
     folder = with_jax.source / "examples" / f"{example}_plugin"
-    assert name in with_jax.run("pip install -q . && pplbench list", folder).split()
+    listing = re.compile(rf"^{name} ", re.M)  # Elsewhere in a line, emcee is the bundled sampler.
+    assert listing.search(with_jax.run("pip install -q . && pplbench list", folder))
     shutil.rmtree(folder / f"pplbench_{example}")  # Only the installed copy can run.
     try:
         with_jax.run("pplbench spec.json --out run && pytest --rootdir . -c pyproject.toml", folder)
     finally:
         listed = with_jax.run(f"pip uninstall -qy pplbench-{example} && pplbench list", folder)
-    assert name not in listed.split()
+    assert not listing.search(listed)
     rows = sound_rows(folder / "run")
     assert list(rows) == ppls
     for row in rows.values():

@@ -140,7 +140,7 @@ def test_python_runs_an_entry_in_that_interpreter(spec, package, tmp_path, cli):
     python.write_text(f'#!/bin/sh\nPYTHONPATH="{theirs.parent}" exec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
     spec["ppls"].append(entry("b", python="theirs/python"))
-    result = cli(spec, "--out", "run", "--verbose")
+    result = cli(spec, "--out", "run")
     run = pplbench.load("run")
     assert [row["versions"]["shifty"] for row in run.rows] == ["1.0", "2.0"]
     assert [run.extras(label)[0]["mark"] for label in "ab"] == ["ours", "theirs"]

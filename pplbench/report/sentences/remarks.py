@@ -90,7 +90,7 @@ def on_the_page(result: Result) -> Iterator[tuple[str, str]]:
 
 def in_the_terminal(results: Sequence[Result], folder: Path) -> Iterator[Remark]:
     for result in results:
-        if versions := _telling_versions(result, results):
+        if versions := telling_versions(result, results):
             yield Remark(f"{result.label}: {', '.join(versions)}")
     for result in results:
         if result.status != "ok":
@@ -169,7 +169,7 @@ def _unchecked(result: Result) -> bool:
     return bool(result.rank) and result.same_model.status == "not_checked"
 
 
-def _telling_versions(result: Result, among: Sequence[Result]) -> list[str]:
+def telling_versions(result: Result, among: Sequence[Result]) -> list[str]:
     """Those in which entries of one PPL differ, and those of working copies."""
     peers = [other.versions for other in among if other.ppl == result.ppl]
     return [
