@@ -211,6 +211,10 @@ R = TypeVar("R", bound=Result)
 _T = TypeVar("_T")
 
 
+def by_label(results: Iterable[R]) -> dict[str, list[R]]:
+    return {own[0].label: own for own in grouped(results, lambda fit: fit.label)}
+
+
 def grouped(results: Iterable[_T], key: Callable[[_T], Any]) -> list[list[_T]]:
     """By any JSON value, in the order of first appearance."""
     groups: dict[str, list[_T]] = {}

@@ -7,9 +7,15 @@ from dataclasses import replace
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from pplbench.records.result import Result, grouped
+from pplbench.records.result import Result, by_label, grouped
 from pplbench.report.parts import Cell
-from pplbench.report.sentences.remarks import NOTES, Remark, refusals, telling_versions
+from pplbench.report.sentences.remarks import (
+    NOTES,
+    Remark,
+    ranked_unchecked,
+    refusals,
+    telling_versions,
+)
 from pplbench.report.sentences.verdict import REASONS, first_places, headline
 from pplbench.report.study import Point, Study, best_first
 from pplbench.report.tables import columns
@@ -54,7 +60,7 @@ def _overview(study: Study) -> Iterator[RenderableType]:
 
 
 def _of_point(point: Point) -> tuple[list[Result], list[Column]]:
-    fits = {own[0].label: own for own in grouped(point.fits, lambda fit: fit.label)}
+    fits = by_label(point.fits)
     entries: list[Result] = [*best_first(point.ranked)]
     ranked = [entry.label for entry in entries]
     entries += [own[0] for label, own in fits.items() if label not in ranked]
@@ -74,7 +80,7 @@ def _without_figures(fit: Result) -> Result:
 
 def _across_cases(study: Study) -> tuple[list[Result], list[Column]]:
     wins, ties = first_places(study)
-    fits = {own[0].label: own for own in grouped(study.fits, lambda fit: fit.label)}
+    fits = by_label(study.fits)
 
     def ranked(entry: Result) -> Cell:
         return Cell(
@@ -118,11 +124,8 @@ def _troubles(study: Study) -> Iterator[Remark]:
     for fit in latest[:_MOST_ENTRIES]:
         if versions := telling_versions(fit, latest):
             yield Remark(f"{fit.label}: {', '.join(versions)}")
-    unchecked = [f.label for f in study.fits if f.rank and f.same_model.status == "not_checked"]
-    if unchecked:
-        yield Remark(
-            warning=f"Not checked against the model: {listed([*dict.fromkeys(unchecked)])}."
-        )
+    if unchecked := [*dict.fromkeys(fit.label for fit in study.fits if ranked_unchecked(fit))]:
+        yield Remark(warning=f"Not checked against the model: {listed(unchecked)}.")
     if len(study.points) == 1 and (shares := _overheads(study.fits)):
         yield Remark(f"Time spent in the interface, not the sampler: {listed(shares)}.")
     for note in NOTES:

@@ -50,6 +50,10 @@ def joined(separator: str, *texts: str | None) -> str:
     return separator.join(filter(None, texts))
 
 
+def first_line(text: str | None, most: int = 300) -> str:
+    return (text or "").partition("\n")[0][:most]
+
+
 def listed(names: Sequence[str], most: int = 6) -> str:
     """Such as `a, b and 3 others`."""
     if len(names) > most:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from pplbench.records.race import Margin
-from pplbench.records.result import ESS, TIME, Basis, Result, Standing, grouped
+from pplbench.records.result import ESS, TIME, Basis, Result, Standing, by_label
 from pplbench.stats.diagnostics import ESS_NEEDED
 from pplbench.stats.flags import shown_accurate
 from pplbench.stats.stopping import INCURABLE
@@ -70,7 +70,7 @@ def contenders(heat: Sequence[Result], screening: Screening, count: int) -> list
 
 def decide(final: Sequence[Result], default: str, screening: Screening) -> Decision:
     """From the final's figures alone. The screening can only bar an entry."""
-    entries = {fits[0].label: fits for fits in grouped(final, lambda fit: fit.label)}
+    entries = by_label(final)
     by = TIME if any(fit.accuracy.threshold for fit in final) else ESS
     standings = {label: _standing(fits) for label, fits in entries.items()}
     trusted = {

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 from pplbench.records.result import R, Result
-from pplbench.report.text import joined, number
+from pplbench.report.text import first_line, joined, number
 from pplbench.stats.diagnostics import ESS_NEEDED, RHAT_LIMIT
 
-FIGURES = {
+_FIGURES = {
     "rhat": "R-hat",
     "ess_bulk": "bulk ESS",
     "ess_tail": "tail ESS",
@@ -48,7 +48,7 @@ def closest_fit(results: Sequence[R]) -> R:
 
 def closest(results: Sequence[Result], where: str = "") -> list[str]:
     if (fit := closest_fit(results)).status != "ok":
-        cause = (fit.message or "").partition("\n")[0][:300].rstrip(".")
+        cause = first_line(fit.message).rstrip(".")
         return [f"The first to put right is {fit.label}{where}: {cause}."]
     return [f"The closest is {fit.label}{where}: {shortfall(fit)}.", _remedy(fit)]
 
@@ -57,18 +57,21 @@ def shortfall(fit: Result) -> str:
     """The figure that it missed, against its limit."""
     found, why = fit.convergence, fit.why_unranked
     if found.figure and (why == "not_converged" or _biased_for_now(fit)):
-        figure = joined(" of ", FIGURES[found.figure], found.parameter)
-        digits, needed = {
-            "rhat": (4, f", over {RHAT_LIMIT}"),
-            "draws": (1, ", which is too few"),
-        }.get(found.figure, (1, f", under the {ESS_NEEDED} needed"))
-        return f"the {figure} is {_figure(found.value, digits)}{needed}"
+        limits = {"rhat": f", over {RHAT_LIMIT}", "draws": ", which is too few"}
+        needed = limits.get(found.figure, f", under the {ESS_NEEDED} needed")
+        return f"the {reading(found.figure, found.parameter, found.value)}{needed}"
     if why in ("biased", "not_reached"):
         error, threshold = _figure(fit.error, 2), fit.accuracy.threshold or 0
         over = "over" if (fit.error or math.inf) >= threshold else "not shown to be under"
         worst = f"in the {fit.accuracy.worst}"
         return f"its error is {error}, {worst}, which is {over} the threshold of {threshold:g}"
     return _AMISS.get(why or "", ("it has no rank",))[0]
+
+
+def reading(figure: str, parameter: str | None, value: float | None) -> str:
+    """Such as `tail ESS of tau is 210`."""
+    digits = 4 if figure == "rhat" else 1
+    return f"{joined(' of ', _FIGURES[figure], parameter)} is {_figure(value, digits)}"
 
 
 def _figure(value: float | None, digits: int) -> str:

@@ -11,7 +11,7 @@ from pplbench.records.result import TIME, Result
 from pplbench.report.sentences.closest import closest_fit, shortfall
 from pplbench.report.sentences.remarks import refusals
 from pplbench.report.study import SavedFit
-from pplbench.report.text import joined, listed, number
+from pplbench.report.text import first_line, joined, listed, number
 from pplbench.stats.diagnostics import ESS_NEEDED, METRICS
 from pplbench.stats.overhead import notable_overhead
 from pplbench.stats.race import Decision, Screening, is_wrong, on_unlike_machines
@@ -173,7 +173,7 @@ def _times(margin: Margin, than: str = "") -> str:
 
 
 def _cause(fit: Result) -> str:
-    said = (fit.message or fit.status).partition("\n")[0][:200].rstrip(".")
+    said = first_line(fit.message or fit.status, 200).rstrip(".")
     return "it ran out of time" if fit.status == "timeout" else f"it failed: {said}"
 
 

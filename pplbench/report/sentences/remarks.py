@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pplbench.records.result import TIME, Result, grouped
-from pplbench.report.sentences.closest import FIGURES
+from pplbench.report.sentences.closest import reading
 from pplbench.report.sentences.verdict import REASONS
-from pplbench.report.text import joined, number
+from pplbench.report.text import first_line, joined, number
 from pplbench.stats.flags import FLAGS, disqualifying, shown_accurate
 from pplbench.stats.overhead import notable_overhead
 from pplbench.stats.ranks import speed_alone
@@ -74,13 +74,13 @@ NOTES = [
 def on_the_page(result: Result) -> Iterator[tuple[str, str]]:
     """Terms, such as flags, and their explanations."""
     if result.status != "ok":
-        yield REASONS[result.status], (result.message or "").partition("\n")[0][:300]
+        yield REASONS[result.status], first_line(result.message)
     elif result.why_unranked and result.why_unranked not in result.flags:
         yield "not ranked", f"{REASONS[result.why_unranked]}."
-    elif _unchecked(result):
+    elif ranked_unchecked(result):
         yield "not checked", joined(" ", "against the model.", result.same_model.message)
     if result.why_no_lpd:
-        yield "no lpd", result.why_no_lpd.partition("\n")[0][:300]
+        yield "no lpd", first_line(result.why_no_lpd)
     yield from _of_cost(result)
     for flag in result.flags:
         detail = _detail(result, flag)
@@ -104,7 +104,9 @@ def in_the_terminal(results: Sequence[Result], folder: Path) -> Iterator[Remark]
             yield Remark(f"{result.label}: ", ", ".join(result.flags), detail)
         for term, explanation in _of_cost(result):
             yield Remark(f"{result.label}: {term}", detail=explanation)
-    for alike in grouped(filter(_unchecked, results), lambda result: result.same_model.message):
+    for alike in grouped(
+        filter(ranked_unchecked, results), lambda result: result.same_model.message
+    ):
         labels, why = ", ".join(result.label for result in alike), alike[0].same_model.message
         yield Remark(warning=f"{labels}: not checked against the model. {why or ''}")
     for alike in grouped((r for r in results if r.why_no_lpd), lambda result: result.why_no_lpd):
@@ -149,9 +151,7 @@ def _why_unconverged(result: Result) -> str:
     found = result.convergence
     if not (found.cause and found.figure):
         return ""
-    figure = f"{FIGURES[found.figure]}{f' of {found.parameter}' * bool(found.parameter)}"
-    digits = 4 if found.figure == "rhat" else 1
-    figure += f" is {'infinite' if found.value is None else number(found.value, digits)}."
+    figure = f"{reading(found.figure, found.parameter, found.value)}."
     needed = f"{found.iterations:,} iterations" if found.iterations else ""
     if _BEYOND_LENGTH.intersection(result.flags):
         needed = ""
@@ -164,7 +164,7 @@ def _why_unconverged(result: Result) -> str:
     return f"The {'chains' if result.kind == 'chains' else 'trials'} disagree: the {figure}{hope}"
 
 
-def _unchecked(result: Result) -> bool:
+def ranked_unchecked(result: Result) -> bool:
     """A rank would otherwise imply that the program was found to define the model."""
     return bool(result.rank) and result.same_model.status == "not_checked"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from pplbench.records.result import ESS, LPD, TIME, Result, Standing, grouped
+from pplbench.records.result import ESS, LPD, TIME, Result, Standing, by_label, grouped
 from pplbench.report.parts import BLANK, Cell, Record, Table
 from pplbench.report.sentences.remarks import INTERPOLATED, NOTES, on_the_page
 from pplbench.report.sentences.verdict import REASONS, ranked_apart
@@ -80,7 +80,7 @@ def _cells(point: Point) -> dict[str, Cell]:
         if any(fit.why_unranked for fit in repeats):
             cells[repeats[0].label] = Cell("", detail=_why_unranked(repeats))
     for contest in _contests(point):
-        fits = {own[0].label: own for own in grouped(contest, lambda fit: fit.label)}
+        fits = by_label(contest)
         standings = {fit.label: fit.standing for fit in best_first(contest) if fit.standing}
         leader, best = next(iter(standings.items()))
         for label, own in standings.items():
