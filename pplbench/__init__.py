@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pplbench.models.memory import require_room
     from pplbench.plan.models import get_model
     from pplbench.records.figures import Figure, HeatMap, Images, Line, Points
-    from pplbench.records.models import Findings, Moments, Problem, Variable
+    from pplbench.records.models import Event, Findings, Moments, Problem, Variable
     from pplbench.records.plugins import (
         PPL,
         Backend,
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         ModelInfo,
         Program,
         Sampler,
+        Suite,
         Tool,
         Translation,
         Unsupported,
@@ -45,10 +46,10 @@ _HOMES = {
     "models.memory": ["require_room"],
     "plan.models": ["get_model"],
     "records.figures": ["Figure", "HeatMap", "Images", "Line", "Points"],
-    "records.models": ["Findings", "Moments", "Problem", "Variable"],
+    "records.models": ["Event", "Findings", "Moments", "Problem", "Variable"],
     "records.plugins": [
         "PPL", "Backend", "Language", "Located", "Method", "ModelInfo", "Program", "Sampler",
-        "Tool", "Translation", "Unsupported",
+        "Suite", "Tool", "Translation", "Unsupported",
     ],
     "records.recipes": ["RecipeRequest"],
     "registry.hooks": ["hookimpl"],
@@ -63,11 +64,11 @@ _HOMES = {
 }  # fmt: skip
 
 __all__ = [
-    "PPL", "Backend", "Design", "Figure", "Findings", "HeatMap", "Images", "InputError", "Language",
-    "Line", "Located", "Method", "Model", "ModelInfo", "Moments", "Points", "Problem", "Program",
-    "RecipeRequest", "Run", "Sampler", "Score", "Table", "Tool", "Translation", "Unsupported",
-    "Variable", "design_schema", "get_model", "hookimpl", "load", "read_design", "read_named",
-    "read_table", "require_room", "run", "score", "table_schema",
+    "PPL", "Backend", "Design", "Event", "Figure", "Findings", "HeatMap", "Images", "InputError",
+    "Language", "Line", "Located", "Method", "Model", "ModelInfo", "Moments", "Points", "Problem",
+    "Program", "RecipeRequest", "Run", "Sampler", "Score", "Suite", "Table", "Tool", "Translation",
+    "Unsupported", "Variable", "design_schema", "get_model", "hookimpl", "load", "read_design",
+    "read_named", "read_table", "require_room", "run", "score", "table_schema",
 ]  # fmt: skip
 
 

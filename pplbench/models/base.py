@@ -1,14 +1,14 @@
 """What a model is: it makes data and scores draws, and knows no PPL."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import xarray as xr
 
 from pplbench.errors import InputError
-from pplbench.records.models import Findings, Moments, Problem, Variable
+from pplbench.records.models import Event, Findings, Moments, Problem, Variable
 
 
 class Model(ABC):
@@ -72,6 +72,10 @@ class Model(ABC):
     def reference(self, problem: Problem) -> Moments | None:
         """The exact or published posterior, where there is one."""
         return None
+
+    def events(self, draws: xr.Dataset, problem: Problem) -> Iterable[Event]:
+        """What tests the shape of draws over (chain, draw), beyond the reference's moments."""
+        return ()
 
     def relabel(self, draws: xr.Dataset, problem: Problem) -> xr.Dataset:
         """Undo label switching in draws over (chain, draw). Everything else sees the result."""

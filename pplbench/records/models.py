@@ -77,6 +77,19 @@ class Moments:
 
 
 @dataclass(frozen=True)
+class Event:
+    """Something whose posterior probability is known exactly, such as a mode or a tail."""
+
+    name: str
+    happened: np.ndarray
+    """True or false, over (chain, draw). Further axes hold events of the same probability, such
+    as each element's lowest 5%."""
+    probability: float
+    shown: bool = False
+    """Whether results give its share of the draws even if that is right."""
+
+
+@dataclass(frozen=True)
 class Findings:
     """A model's own results for one fit. All are saved as data."""
 

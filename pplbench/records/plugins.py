@@ -93,6 +93,24 @@ class Sampler:
     recipe: str | None = None
     """A function `(RecipeRequest) -> {what it needs: lines}`, which gives that request's
     `sampling`. It runs in the main process."""
+    chains: int | None = None
+    """If it runs many chains in one trial: how many, unless `inference.chains` says otherwise."""
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Models that samplers are held to together."""
+
+    name: str
+    version: int
+    """It rises with any change to the targets or their budgets."""
+    code: str
+    """A function `(path: Path | None) -> list`, which gives the items of a spec's `models`."""
+    summary: str = ""
+    ppl: str = "numpyro"
+    """The one that `pplbench suite` uses unless it is told otherwise."""
+    path: str | None = None
+    """If it needs a `path`: what that leads to."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,3 @@
+"""Registers models."""
+
+PPLBENCH_API = 1
