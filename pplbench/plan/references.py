@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pplbench.errors import InputError
+from pplbench.models.base import Model
 from pplbench.plan.cases import Case, CaseData
 from pplbench.plan.entries import Entry, read_entries
 from pplbench.plan.seeds import derive
@@ -77,11 +78,22 @@ def exact_reference(data: CaseData) -> Reference | None:
         moments = data.model.reference(data.problem)
         if moments and data.defined:
             moments = _covering(moments, data.variables)
-        return Reference.from_model(moments, data.variables) if moments else None
+        return Reference.from_model(moments, _referable(moments, data)) if moments else None
     except InputError:
         raise
     except Exception as error:
         raise InputError.from_plugin("model: its reference failed", error) from error
+
+
+def _referable(moments: Moments, data: CaseData) -> Mapping[str, Variable]:
+    """A model's reference may also cover the quantities that its `identified` gives."""
+    if type(data.model).identified is Model.identified:
+        return data.variables
+    shapes = {
+        str(name): Variable({str(dim): mean[dim].to_numpy() for dim in mean.dims})
+        for name, mean in moments.mean.items()
+    }
+    return {**shapes, **data.variables}
 
 
 def _covering(moments: Moments, variables: Mapping[str, Variable]) -> Moments | None:
