@@ -49,6 +49,7 @@ def make_request(fit: Fit, data: CaseData, index: CodeIndex, executor: Executor)
         "dtype": entry.resources.dtype,
         "device": entry.resources.device,
         "backend": method.backend,
+        **({"chains": entry.chains} if entry.chains else {}),
     }
     profile = {
         "type": spec["profiling_type"],

@@ -207,7 +207,11 @@ class CaseData:
 
     def require_room_for(self, entry: Entry) -> None:
         scalars = sum(math.prod(shape) for shape in self._recorded_by(entry).values())
-        needed = 8 * max(scalars, 1) * entry.trials * (entry.num_warmup + entry.num_draws)
+        # No sampler hands over its warm-up, and of many chains that would be the most.
+        kept = (
+            entry.chains * entry.num_draws if entry.chains else entry.num_warmup + entry.num_draws
+        )
+        needed = 8 * max(scalars, 1) * entry.trials * kept
         what = f"iterations: keeping the draws of {entry.label!r}"
         require_room(needed, what, "Lower `iterations`, `trials` or the model's size.")
 

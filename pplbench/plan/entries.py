@@ -59,6 +59,8 @@ class Entry:
     budget: float | None = None
     fixed_warmup: bool = False
     """Whether the spec gives its `num_warmup`."""
+    chains: int | None = None
+    """Of each trial, if its sampler runs many at once."""
 
     @property
     def program_key(self) -> str:
@@ -146,8 +148,9 @@ def _entry(
         )
         backend = inference.get("backend") or _backend_beside(spec, ppl)
         candidates = _of_backend(on_targets(sampler, ppl), backend, place)
-        short_name = sampler.name
+        short_name, chains = sampler.name, _chains(spec, inference, sampler, named, place)
     else:
+        chains = _chains(spec, inference, Sampler(written, ""), True, place)
         short_name = written.removeprefix(_ORIGINAL_PREFIX)
         if short_name != written and ppl.translate:
             try:
@@ -159,7 +162,8 @@ def _entry(
     if not written.startswith(_ORIGINAL_PREFIX):  # PPL Bench 0.0.3 let unread keys pass.
         _require_read(ppl, inference["compile_args"], place)
     kind = candidates[0].kind
-    num_warmup = _num_warmup(spec, inference, place, kind == "chains" and meaning.warmup)
+    iterations, has_warmup = item.get("iterations", spec["iterations"]), kind == "chains"
+    num_warmup = _num_warmup(spec, inference, place, iterations, has_warmup and meaning.warmup)
     parts = [item["name"], short_name, *([own.short_name] if own else [])]
     label = item["legend"].get("name", "-".join(parts))
     if "python" in item and "requirements" in item:
@@ -175,7 +179,7 @@ def _entry(
         infer_args=dict(meaning.infer_args),
         compile_args=inference["compile_args"],
         num_warmup=num_warmup,
-        num_draws=1 if kind == "point" else spec["iterations"] - num_warmup,
+        num_draws=1 if kind == "point" else iterations - num_warmup,
         trials=spec["trials"],
         seed=item.get("seed", derive(spec["seed"], "entry", label)),
         resources=Resources(**{k: v for k, v in {**spec, **item}.items() if k in RESOURCES}),
@@ -186,6 +190,7 @@ def _entry(
         folder=folder,
         budget=item.get("budget", spec.get("budget")),
         fixed_warmup="num_warmup" in inference or "num_warmup" in spec,
+        chains=chains,
     )
 
 
@@ -273,10 +278,34 @@ def _require_read(ppl: PPL, compile_args: Mapping[str, Any], place: str) -> None
             )
 
 
+def _chains(
+    spec: Mapping[str, Any], inference: Mapping[str, Any], sampler: Sampler, named: bool, place: str
+) -> int | None:
+    if not (chains := inference.get("chains", sampler.chains)):
+        return None
+    if (named and not sampler.chains) or sampler.kind != "chains":
+        raise InputError(
+            f"{place}.inference.chains: {sampler.name} runs no ensemble of chains. Remove the "
+            "key, and set `trials` for more independent runs."
+        )
+    if "num_chains" in inference["infer_args"]:
+        raise InputError(f"{place}.inference.infer_args: `chains` sets num_chains. Remove it here.")
+    if chains > 1 and spec["trials"] < 2:
+        raise InputError(
+            f"trials: {place} runs {chains:,} chains in each trial, and nested R-hat compares "
+            "trials. Give at least two."
+        )
+    return chains
+
+
 def _num_warmup(
-    spec: Mapping[str, Any], inference: Mapping[str, Any], place: str, has_warmup: bool
+    spec: Mapping[str, Any],
+    inference: Mapping[str, Any],
+    place: str,
+    iterations: int,
+    has_warmup: bool,
 ) -> int:
-    own, iterations = inference.get("num_warmup"), spec["iterations"]
+    own = inference.get("num_warmup")
     place = "num_warmup" if own is None else f"{place}.inference.num_warmup"
     if not has_warmup:
         if own:

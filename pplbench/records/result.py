@@ -37,6 +37,26 @@ class Accuracy:
     most_error: float | None = None
     """Between these lies the error that endless draws would leave."""
     provable_error: float | None = None
+    low_gradients: float | None = None
+    high_gradients: float | None = None
+
+
+@dataclass(frozen=True)
+class Share:
+    """Of the draws in which an event happened, beside its exact probability."""
+
+    event: str
+    share: float
+    probability: float
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How the model's events of known probability fared."""
+
+    p_value: float | None = None
+    worst: Share | None = None
+    shown: Sequence[Share] = ()
 
 
 @dataclass(frozen=True)
@@ -190,6 +210,13 @@ class Result:
     overhead_s: float | None = None
     trial_gradients: Sequence[int] = ()
     trial_started: Sequence[float] = ()
+    chains: int | None = None
+    rhat_nested: float | None = None
+    gradients_to_accuracy: int | None = None
+    gradients_to_accuracy_after_warmup: int | None = None
+    gradients_measured: bool | None = None
+    gradients_self_reported: bool | None = None
+    shape: Shape = Shape()
 
     @property
     def least_ess(self) -> float | None:

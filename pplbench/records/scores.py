@@ -16,6 +16,7 @@ class ErrorCurve:
     draws: np.ndarray
     seconds: np.ndarray
     error: np.ndarray
+    gradients: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

@@ -57,8 +57,9 @@ def _save(stem: Path, fits: Sequence[SavedFit], part: Callable[[SavedFit], xr.Da
 
 def _metrics(fit: SavedFit) -> xr.Dataset:
     pll = pll_curves(fit.scores.log_likelihood)
+    chain_s = np.repeat(fit.trial_s, fit.chains or 1) / (fit.chains or 1)
     variables = {
-        "timing": (("chain", "phase"), [[fit.compile_s, seconds] for seconds in fit.trial_s]),
+        "timing": (("chain", "phase"), [[fit.compile_s, seconds] for seconds in chain_s]),
         "pll": (("chain", "draw"), pll),
         "overall_neff": ("percentile", np.array(astuple(fit.ess_bulk), float)),
         "overall_neff_per_time": ("percentile", np.array(astuple(fit.ess_per_s), float)),

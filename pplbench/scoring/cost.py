@@ -10,12 +10,15 @@ from pplbench.records.plugins import Kind
 from pplbench.records.result import Result
 from pplbench.worker.protocol import Trial
 
+_LOOSENESS = 0.02  # A method's steps leave out the few gradients that find a first step size.
+
 
 def with_cost(result: Result, trials: Sequence[Trial], peak_mb: float) -> Result:
     """`peak_mb` is that of the worker's whole process tree, as seen from outside."""
     conditions = [trial.conditions for trial in trials]
     infer_s, jit_s = sum(trial.infer_s for trial in trials), _total([t.jit_s for t in trials])
     sampler_s = _total([trial.sampler_s for trial in trials])
+    gradients = _total([trial.gradients for trial in trials])
     return replace(
         result,
         compile_s=trials[0].compile_s + sum(trial.jit_s or 0 for trial in trials),
@@ -24,7 +27,8 @@ def with_cost(result: Result, trials: Sequence[Trial], peak_mb: float) -> Result
         compile_cached=trials[0].compile_cached,
         infer_s=infer_s,
         cpu_s=_total([trial.cpu_s for trial in trials]),
-        gradients=_total([trial.gradients for trial in trials]),
+        gradients=gradients,
+        gradients_self_reported=any(trial.self_reported for trial in trials) if gradients else None,
         divergences=_total([trial.divergences for trial in trials]),
         peak_mb=max(peak_mb, *(trial.peak_mb or 0.0 for trial in trials)) or None,
         trial_s=[trial.infer_s for trial in trials],
@@ -62,3 +66,15 @@ def iteration_times(trial: Trial, iterations: int, kind: Kind) -> tuple[np.ndarr
     known = dict(sorted(({0: 0.0} | known | {iterations: trial.infer_s}).items()))
     times = np.interp(effort[1:], effort[list(known)], list(known.values()))
     return times, len(known) == iterations + 1
+
+
+def iteration_gradients(trial: Trial, iterations: int, kind: Kind) -> tuple[np.ndarray, bool]:
+    """As `iteration_times`, for a trial that has a count of gradients."""
+    assert trial.gradients
+    if kind != "chains" or "log_weight" in trial.stats:
+        return np.full(iterations, float(trial.gradients)), True
+    work = np.ones(iterations) if trial.work is None else np.maximum(trial.work, 0)
+    done = np.cumsum(work, dtype=float)
+    if trial.work is not None and abs(trial.gradients - done[-1]) <= _LOOSENESS * trial.gradients:
+        return np.maximum(done + trial.gradients - done[-1], 0), True
+    return done * trial.gradients / max(done[-1], 1e-9), False

@@ -10,15 +10,16 @@ import xarray as xr
 
 from pplbench.plan.cases import CaseData, Fit
 from pplbench.records.models import Findings, labelled
-from pplbench.records.result import Attempt
+from pplbench.records.result import Attempt, Shape
 from pplbench.records.scores import Predictions
-from pplbench.scoring.cost import iteration_times
+from pplbench.scoring.cost import iteration_gradients, iteration_times
 from pplbench.scoring.predictive import score
 from pplbench.stats.accuracy import Errors, measure
 from pplbench.stats.diagnostics import Diagnostics, diagnose
 from pplbench.stats.importance import resampled
 from pplbench.stats.predictive import Score, over_chains
 from pplbench.stats.reference import Reference
+from pplbench.stats.shape import examine
 from pplbench.stats.stopping import share_of_look
 from pplbench.stats.support import all_finite
 from pplbench.store.fit_folder import FitFolder
@@ -50,6 +51,10 @@ class Evidence:
     def unweighted(self) -> xr.Dataset:
         return resampled(self.returned, self.trials)
 
+    @property
+    def weighted(self) -> bool:
+        return any("log_weight" in trial.stats for trial in self.trials)
+
     @cached_property
     def draws_finite(self) -> bool:
         """If not, the model never sees them, except to score them."""
@@ -76,8 +81,8 @@ class Evidence:
     @cached_property
     def diagnostics(self) -> Diagnostics:
         if self.identified is None:
-            return diagnose(self.draws, self.data.variables, self.fit.entry.kind)
-        return diagnose(self.identified, {}, self.fit.entry.kind)
+            return diagnose(self.draws, self.data.variables, self.fit.entry.kind, self._ensemble)
+        return diagnose(self.identified, {}, self.fit.entry.kind, self._ensemble)
 
     @cached_property
     def test_score(self) -> tuple[Score, list[float]] | None:
@@ -126,6 +131,16 @@ class Evidence:
         return self.times[0][:, self.fit.entry.num_warmup :].sum(axis=0)
 
     @cached_property
+    def gradients(self) -> tuple[np.ndarray, bool] | None:
+        """Those of all trials at each iteration, and whether all were measured."""
+        if not all(trial.gradients for trial in self.trials):
+            return None
+        entry = self.fit.entry
+        iterations = entry.num_warmup + entry.num_draws
+        counts = [iteration_gradients(trial, iterations, entry.kind) for trial in self.trials]
+        return np.sum([done for done, _ in counts], axis=0), all(known for _, known in counts)
+
+    @cached_property
     def errors(self) -> Errors | None:
         """Against the reference, if there is one that covers any scalar."""
         if not (self.reference and self.is_posterior):
@@ -133,9 +148,26 @@ class Evidence:
         draws = (
             self.draws if self.identified is None else self.draws.assign(self.identified.data_vars)
         )
-        entry = self.fit.entry
-        share = share_of_look(len(self.earlier) + 1) if entry.budget else 1
-        return measure(draws, self.reference, self.data.variables, entry.kind == "chains", share)
+        chains, variables = self.fit.entry.kind == "chains", self.data.variables
+        return measure(draws, self.reference, variables, chains, self._share, self._ensemble)
+
+    @cached_property
+    def shape(self) -> Shape:
+        if not self.is_posterior:
+            return Shape()
+        events = self.data.model.events(self.draws, self.data.problem)
+        threshold, ess = self.fit.case.spec["accuracy_threshold"], self.diagnostics.least_ess
+        # Stuck chains have no ESS, and each is worth one draw.
+        ess = ess if ess < np.inf and not self.diagnostics.stuck else len(self.trials)
+        return examine(events, threshold, ess, self._ensemble, self._share)
+
+    @property
+    def _ensemble(self) -> int:
+        return self.fit.entry.chains or 1
+
+    @property
+    def _share(self) -> float:
+        return share_of_look(len(self.earlier) + 1) if self.fit.entry.budget else 1
 
     def log_likelihood(self) -> np.ndarray:
         """Of the test data, over (chain, iteration). NaN where the PPL keeps no warm-up."""

@@ -41,6 +41,7 @@ def unscored(fit: Fit) -> Result:
         color=entry.color,
         fit=fit_name(entry.label, case.point, case.repeat),
         program=entry.own.written if entry.own else None,
+        chains=entry.chains,
     )
 
 
@@ -118,7 +119,9 @@ def _scores(evidence: Evidence) -> Scores:
     if (errors := evidence.errors) and evidence.reference:
         shown = slice(None) if evidence.fit.entry.kind == "chains" else slice(-1, None)
         draws, moments = errors.draws[shown], evidence.reference.moments
-        curve = ErrorCurve(draws, evidence.cost[draws - 1], errors.errors[shown])
+        iterations = evidence.fit.entry.num_warmup + draws - 1
+        gradients = evidence.gradients[0][iterations] if evidence.gradients else None
+        curve = ErrorCurve(draws, evidence.cost[draws - 1], errors.errors[shown], gradients)
     return Scores(
         log_likelihood=evidence.log_likelihood(),
         times=evidence.times[0],

@@ -13,6 +13,7 @@ from pplbench.stats.flags import Signs, raised_flags
 from pplbench.stats.importance import khat, khat_limit
 from pplbench.stats.same_model import beyond_support
 from pplbench.stats.stopping import allowing_for_stop
+from pplbench.stats.uncertainty import log_count, log_time
 
 _FOLDS = 20
 
@@ -41,6 +42,7 @@ def _convergence(result: Result, evidence: Evidence) -> Result:
         convergence=convergence,
         ess_variance=diagnostics.spread("ess_variance"),
         rhat_max=diagnostics.spread("rhat").max,
+        rhat_nested=diagnostics.spread("rhat_nested").max,
         ess_bulk=diagnostics.spread("ess_bulk"),
         ess_tail=diagnostics.spread("ess_tail"),
         ess_per_s=diagnostics.spread("ess_bulk", per=sum(result.trial_s)),
@@ -104,7 +106,8 @@ def _accuracy(result: Result, evidence: Evidence) -> Result:
     if not (errors := evidence.errors):
         return result
     threshold = evidence.fit.case.spec["accuracy_threshold"]
-    seconds, low, high = errors.time_to(threshold, evidence.cost, result.trial_s) or [None] * 3
+    found = errors.cost_to(threshold, evidence.cost, log_time(result.trial_s))
+    seconds, low, high = found or [None] * 3
     accuracy = Accuracy(
         errors.floor, errors.mean_error, errors.worst, errors.p_value, threshold, low, high
     )
@@ -112,6 +115,30 @@ def _accuracy(result: Result, evidence: Evidence) -> Result:
         accuracy, least_error=errors.least, most_error=errors.most, provable_error=errors.provable
     )
     return replace(result, error=errors.error, time_to_accuracy_s=seconds, accuracy=accuracy)
+
+
+def _gradients_to_accuracy(result: Result, evidence: Evidence) -> Result:
+    if not evidence.gradients:
+        return result
+    (done, measured), warmup = evidence.gradients, result.num_warmup
+    result, errors = replace(result, gradients_measured=measured), evidence.errors
+    threshold, price = result.accuracy.threshold or 0, log_count(result.trial_gradients)
+    if not (found := errors and errors.cost_to(threshold, done[warmup:], price)):
+        return result
+    (total, low, high), after = found, None
+    # Draws that all arrive at the end have no part that is not tuning.
+    if measured and result.kind == "chains" and not evidence.weighted:
+        after = round(total - (done[warmup - 1] if warmup else 0))
+    return replace(
+        result,
+        gradients_to_accuracy=round(total),
+        gradients_to_accuracy_after_warmup=after,
+        accuracy=replace(result.accuracy, low_gradients=low, high_gradients=high),
+    )
+
+
+def _shape(result: Result, evidence: Evidence) -> Result:
+    return replace(result, shape=evidence.shape)
 
 
 def _flags(result: Result, evidence: Evidence) -> Result:
@@ -134,6 +161,8 @@ METRICS = [
     _importance_ratios,
     _coverage,
     _accuracy,
+    _gradients_to_accuracy,
+    _shape,
     _flags,  # After the figures on which they are raised
     _stopping,
 ]

@@ -53,6 +53,7 @@ _INFERENCE = {
     "class": _key("string", "A method such as nuts, or file.py:function; else the first."),
     "backend": _key("string", "Which implementation, where a method has several."),
     "kind": _key("string", "What your own sampler returns.", enum=["chains", "approximation"]),
+    "chains": _key("integer", "Chains that a sampler runs in each trial.", minimum=1),
     "num_warmup": _key("integer", "Overrides the top-level value.", minimum=0),
     "infer_args": _key("object", "The method's settings.", default={}),
     "compile_args": _key("object", "Settings for building the program.", default={}),
@@ -88,6 +89,7 @@ _ENTRY = {
         minItems=1,
     ),
     "package": _key("string", "PPL Bench 0.0.3's import location. PPLs are plugins here."),
+    "iterations": _key("integer", "Overrides the top-level value.", minimum=1),
     "budget": _BUDGET,
     **RESOURCES,
 }
@@ -123,7 +125,9 @@ SPEC = closed(
         "num_warmup": _key("integer", "Half of `iterations` unless set.", minimum=0),
         "budget": _BUDGET,
         "interleave": _key("boolean", "A case's entries take their trials in turn."),
-        "trials": _key("integer", "Chains per fit.", minimum=1, maximum=100_000, default=4),
+        "trials": _key(
+            "integer", "Independent runs per fit.", minimum=1, maximum=100_000, default=4
+        ),
         "seed": _key("integer", "Every other seed derives from it.", minimum=0, default=0),
         "sweep": _key(
             "object",

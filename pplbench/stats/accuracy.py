@@ -1,6 +1,6 @@
 """How far draws are from a reference, whether chance explains it, and when they got close."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +8,11 @@ import xarray as xr
 from scipy.special import erf, ndtr, ndtri, stdtrit
 
 from pplbench.records.models import Variable
-from pplbench.stats.monte_carlo import FALSE_ALARMS, autocorrelation_time, two_sided, unskewed
+from pplbench.stats.ensembles import ensemble_time
+from pplbench.stats.monte_carlo import FALSE_ALARMS, two_sided, unskewed
 from pplbench.stats.reference import Reference
 from pplbench.stats.scalars import blocks, scalar_names, variable_of
-from pplbench.stats.uncertainty import log_time
+from pplbench.stats.uncertainty import Estimate
 
 # One visit to a state of probability 1e-9 would otherwise be an error of thousands.
 _LEAST_DISCRETE_VARIANCE = 0.01
@@ -88,19 +89,22 @@ class Errors:
         low, high = np.exp(np.interp([0.025, 0.975], settled, np.log(counts)))
         return float(low), float(high)
 
-    def time_to(
-        self, threshold: float, cost: np.ndarray, trial_s: Sequence[float]
+    def cost_to(
+        self, threshold: float, cost: np.ndarray, total: Estimate
     ) -> tuple[float, float, float] | None:
-        """The seconds to `reached`, and their interval. `cost` is all trials' time at each draw."""
+        """The cost of `reached`, and its interval.
+
+        `cost` is what all trials had spent at each draw, and `total` the log of its last.
+        """
         if (reached := self.reached(threshold)) is None:
             return None
-        seconds = max(float(cost[reached - 1]), 1e-9)
+        spent = max(float(cost[reached - 1]), 1e-9)
         fewest, most = self.rerun_range(threshold)
-        # The luck of the draws and the noise of the clock are independent.
+        # The luck of the draws and the noise of their price are independent.
         luck = [_cost_of(min(fewest, reached), cost), _cost_of(max(most, reached), cost)]
-        margins = np.hypot(np.log(np.maximum(luck, 1e-9) / seconds), log_time(trial_s).margin())
-        low, high = seconds * np.exp(margins * [-1, 1])
-        return seconds, low, high
+        margins = np.hypot(np.log(np.maximum(luck, 1e-9) / spent), total.margin())
+        low, high = spent * np.exp(margins * [-1, 1])
+        return spent, low, high
 
 
 def is_bias(p_value: float | None) -> bool:
@@ -129,8 +133,9 @@ def measure(
     variables: Mapping[str, Variable],
     chains: bool = True,
     share: float = 1.0,
+    size: int = 1,
 ) -> Errors | None:
-    """Of finite draws over (chain, draw). None if the reference covers no scalar.
+    """Of finite draws over (chain, draw), `size` chains a trial. None if no scalar is covered.
 
     Unless the trials are `chains`, their differences are the method's own error, not chance. One
     of several looks at a method gets only its `share` of the chances to be wrong.
@@ -148,7 +153,7 @@ def measure(
                 for moment in _moments(block, moments[:, columns], variable):
                     errors = moment.errors(checkpoints)
                     largest = np.maximum(largest, errors.max(axis=1))
-                    parts.append(np.stack([errors[-1], *moment.test(chains)]))
+                    parts.append(np.stack([errors[-1], *moment.test(chains, size)]))
                     places += [(moment.name, str(name), i) for i in columns[moment.columns]]
     if not parts:
         return None
@@ -193,11 +198,11 @@ class _Moment:
         errors = np.square(sums.cumsum(axis=0) / checkpoints[:, None])
         return np.where(np.isnan(errors), np.inf, errors)
 
-    def test(self, pooled: bool) -> tuple[np.ndarray, ...]:
+    def test(self, pooled: bool, size: int) -> tuple[np.ndarray, ...]:
         """The p-values; standard errors and their degrees of freedom; and `Errors.noise`."""
         x = self.values
         count, mean = x[..., 0].size, x.mean(axis=(0, 1))
-        time, dof = autocorrelation_time(x, pooled)
+        time, dof = ensemble_time(x, size, pooled)
         noise = self.variance * time / count, self.variance / self.reference_ess
         ess, least = count / time, 0.0
         if self.discrete:

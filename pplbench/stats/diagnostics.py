@@ -14,6 +14,7 @@ from scipy.special import ndtri
 from pplbench.records.models import Variable
 from pplbench.records.plugins import Kind
 from pplbench.records.result import Convergence, Spread
+from pplbench.stats import ensembles
 from pplbench.stats.agreement import agreement, arrival
 from pplbench.stats.monte_carlo import FALSE_ALARMS
 from pplbench.stats.scalars import blocks, scalar_names, variable_of
@@ -22,7 +23,8 @@ from pplbench.stats.support import rounding_of
 METRICS = ("ess_bulk", "ess_tail", "rhat")
 """Those that a run keeps for each scalar."""
 SIZES = ("ess_bulk", "ess_tail", "ess_variance")
-_FIGURES = (*SIZES, "rhat", "agreement")
+_COUPLINGS = ("bulk_excess", "bulk_least", "variance_excess", "variance_least")
+_FIGURES = (*SIZES, "rhat", "agreement", "rhat_nested", *_COUPLINGS)
 # Vehtari et al. 2021, doi:10.1214/20-BA1221
 RHAT_LIMIT = 1.01
 ESS_NEEDED = 400
@@ -30,6 +32,7 @@ ESS_NEEDED = 400
 _FEWEST_DRAWS = 4  # ArviZ's minimum
 _SPARE = 1.5  # An ESS is noisy, and a short chain's is too high.
 _ARRIVAL_SHARE = 0.1  # Of the chances of a false alarm
+_SCALARS_OF_A_COPY = 16
 
 
 @dataclass(frozen=True)
@@ -75,24 +78,34 @@ class Diagnostics:
         return int(float(f"{needed:.2g}"))
 
 
-def diagnose(draws: xr.Dataset, variables: Mapping[str, Variable], kind: Kind) -> Diagnostics:
-    """Diagnose draws over (chain, draw). A name that is not in `variables` counts as continuous."""
+def diagnose(
+    draws: xr.Dataset, variables: Mapping[str, Variable], kind: Kind, size: int = 1
+) -> Diagnostics:
+    """Diagnose draws over (chain, draw), of which each trial has `size` chains.
+
+    A name that is not in `variables` counts as continuous.
+    """
     draws = draws.transpose("chain", "draw", ...)
     described = {str(k): variables.get(str(k)) or variable_of(draws[k]) for k in draws}
     measurable = kind != "point" and draws.sizes["draw"] >= _FEWEST_DRAWS
     chains = _distinct_chains(draws, described) if measurable else []
     duplicates = measurable and len(chains) < draws.sizes["chain"]
-    values, stuck, constants = {}, False, 0
+    if size > 1 and measurable:  # Their ESS allows for copies, as for any coupling.
+        chains = list(range(draws.sizes["chain"]))
+        duplicates = duplicates or _near_copies(draws, described)
+    found, stuck, constants = {}, False, 0
     for name, variable in described.items():
-        template = draws[name].isel(chain=0, draw=0, drop=True).expand_dims(metric=list(_FIGURES))
-        figures = np.full((len(_FIGURES), template[0].size), np.nan)
-        free = np.flatnonzero(np.broadcast_to(variable.free, template.shape[1:]))
+        figures = found[name] = np.full((len(_FIGURES), draws[name][0, 0].size), np.nan)
+        free = np.flatnonzero(np.broadcast_to(variable.free, draws[name].shape[2:]))
         for columns, block in blocks(draws[name], free) if measurable else ():
             block = np.ascontiguousarray(block[chains].transpose(2, 0, 1))
             figures[:, columns], any_stuck, constant = _diagnose_block(
-                _steadied(block, draws[name].dtype) if variable.derived else block, variable
+                _steadied(block, draws[name].dtype) if variable.derived else block, variable, size
             )
             stuck, constants = stuck or any_stuck, constants + constant
+    values = {}
+    for name, figures in (_allowing_for_coupling(found) if size > 1 else found).items():
+        template = draws[name].isel(chain=0, draw=0, drop=True).expand_dims(metric=list(_FIGURES))
         values[name] = template.copy(data=figures.reshape(template.shape))
     result = Diagnostics(xr.Dataset(values), stuck, duplicates, constants)
     if not measurable:
@@ -109,10 +122,11 @@ def _convergence(result: Diagnostics, variables: Mapping[str, Variable], kind: K
     def name_of(index: np.intp) -> str:
         return [scalar for k, v in variables.items() for scalar in scalar_names(k, v)][index]
 
-    rhat = result.flat("rhat")
-    if (apart := result.flat("agreement") * result.defined("rhat").size < FALSE_ALARMS).any():
+    figure = "rhat_nested" if result.defined("rhat_nested").size else "rhat"
+    rhat = result.flat(figure)
+    if (apart := result.flat("agreement") * result.defined(figure).size < FALSE_ALARMS).any():
         worst = np.where(apart, rhat, 0).argmax()
-        return Convergence("chains_disagree", "rhat", name_of(worst), float(rhat[worst]))
+        return Convergence("chains_disagree", figure, name_of(worst), float(rhat[worst]))
     # An approximation's draws are independent by construction, so its ESS proves nothing.
     if kind == "chains" and (least := result.least_ess) < ESS_NEEDED:
         figure = next(metric for metric in SIZES if least in result.flat(metric))
@@ -136,6 +150,25 @@ def _distinct_chains(draws: xr.Dataset, variables: Mapping[str, Variable]) -> li
     return list(first.values())
 
 
+def _near_copies(draws: xr.Dataset, variables: Mapping[str, Variable]) -> bool:
+    """A trial's chains start a little apart, so that even copies differ."""
+    tables = [
+        draws[name].to_numpy().reshape(*draws[name].shape[:2], -1)[..., :_SCALARS_OF_A_COPY]
+        for name, variable in variables.items()
+        if not variable.discrete
+    ]
+    return bool(tables) and ensembles.in_lockstep(np.concatenate(tables, axis=2, dtype=float))
+
+
+def _allowing_for_coupling(found: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    figures = np.hstack(list(found.values()))
+    couplings = figures[-len(_COUPLINGS) :]
+    bulk, variance = ensembles.discounts(*couplings[:2]), ensembles.discounts(*couplings[2:])
+    figures[: len(SIZES)] /= [bulk, np.maximum(bulk, variance), variance]
+    ends = np.cumsum([part.shape[1] for part in found.values()])
+    return dict(zip(found, np.split(figures, ends[:-1], axis=1), strict=True))
+
+
 def _steadied(block: np.ndarray, dtype: Any) -> np.ndarray:
     """Scalars that vary by rounding alone become constant."""
     first = block[:, :1, :1]
@@ -144,57 +177,82 @@ def _steadied(block: np.ndarray, dtype: Any) -> np.ndarray:
     return np.where((steady & np.isfinite(first.ravel()))[:, None, None], first, block)
 
 
-def _diagnose_block(block: np.ndarray, variable: Variable) -> tuple[np.ndarray, bool, int]:
+def _diagnose_block(
+    block: np.ndarray, variable: Variable, size: int
+) -> tuple[np.ndarray, bool, int]:
     """For (scalar, chain, draw): the figures, whether any is stuck, and how many are constant."""
     finite = np.isfinite(block).all(axis=(1, 2))
     still = (block == block[:, :, :1]).all(axis=2) & finite[:, None]
     constant = still.all(axis=1) & (block[:, :, 0] == block[:, :1, 0]).all(axis=1)
     frozen_apart = still.all(axis=1) & ~constant
-    # A discrete chain may rightly stay in a near-certain state. A continuous one never does.
-    stuck = frozen_apart if variable.discrete or variable.derived else still.any(axis=1)
+    # A discrete chain may rightly stay in a near-certain state. A continuous one never does,
+    # unless it is one of many short ones.
+    still_trials = still.reshape(len(block), -1, size).mean(axis=2) > 0.5
+    stuck = frozen_apart if variable.discrete or variable.derived else still_trials.any(axis=1)
     figures = np.full((len(_FIGURES), len(block)), np.nan)
     if (moving := finite & ~still.all(axis=1)).any():
-        figures[:, moving] = _figures(block if moving.all() else block[moving], variable)
+        for name, row in _figures(block if moving.all() else block[moving], variable, size).items():
+            figures[_FIGURES.index(name), moving] = row
     figures[: len(SIZES), stuck] = np.nan
-    figures[len(SIZES) :, frozen_apart] = [[np.inf], [0]]
+    for name, worst in {"rhat": np.inf, "rhat_nested": np.inf, "agreement": 0}.items():
+        if size > 1 or name != "rhat_nested":
+            figures[_FIGURES.index(name), frozen_apart] = worst
     return figures, bool(stuck.any()), int(constant.sum())
 
 
-def _figures(block: np.ndarray, variable: Variable) -> np.ndarray:
+def _figures(block: np.ndarray, variable: Variable, size: int) -> dict[str, np.ndarray]:
     if variable.support == "categorical":
-        return np.column_stack([_worst_indicator(scalar) for scalar in block])
+        worst = [_worst_indicator(scalar, size) for scalar in block]
+        return {name: np.array([each[name] for each in worst]) for name in worst[0]}
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         # ArviZ's "bulk" and "rank" are these steps, but would each rank every scalar afresh.
         count = block.shape[2]
         halves = np.delete(block, count // 2, axis=2) if count % 2 else block
-        scores = _normal_scores(halves)
+        scores = squares = _normal_scores(halves)
         bulk = array_stats.ess(scores, method="mean")
         # Quantiles and distances from the median degenerate on two values.
         tail = variance = bulk
         if variable.support != "binary":
             tail = array_stats.ess(block, method="tail", prob=(0.05, 0.95))
             deviations = block - block.mean(axis=(1, 2), keepdims=True)
-            deviations /= np.abs(deviations).max(axis=(1, 2), keepdims=True)
-            variance = array_stats.ess(np.square(deviations), method="mean")
+            squares = np.square(deviations / np.abs(deviations).max(axis=(1, 2), keepdims=True))
+            variance = array_stats.ess(squares, method="mean")
+        figures = dict(zip(SIZES, (bulk, tail, variance), strict=True))
+        if size > 1:
+            rows = (
+                ensembles.coupling(scores, size, bulk),
+                ensembles.coupling(squares, size, variance),
+            )
+            figures |= zip(_COUPLINGS, np.vstack(rows), strict=True)
         if block.shape[1] == 1:
-            return np.stack([bulk, tail, variance, *np.full((2, len(block)), np.nan)])
-        rhat, p_value = _split_rhat(scores)
+            return figures
+        between = _between_chains(scores, size)
         if not variable.discrete:
             folded = _normal_scores(np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True)))
-            of_scale, of_scale_p = _split_rhat(folded)
-            rhat, p_value = np.fmax(rhat, of_scale), 2 * np.minimum(p_value, of_scale_p)
-    return np.stack([bulk, tail, variance, rhat, p_value])
+            of_scale = _between_chains(folded, size)
+            p_value = 2 * np.minimum(between["agreement"], of_scale["agreement"])
+            between = {k: np.fmax(between[k], of_scale[k]) for k in between} | {
+                "agreement": p_value
+            }
+    return figures | between
 
 
-def _split_rhat(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """With its p-value. One under the usual limit is too small to matter, however sure."""
-    rhat, p_value = array_stats.rhat(scores, method="split"), np.ones(len(scores))
+def _between_chains(scores: np.ndarray, size: int) -> dict[str, np.ndarray]:
+    """R-hat and its p-value. One under the usual limit is too small to matter, however sure."""
+    figures = {"rhat": (rhat := array_stats.rhat(scores, method="split"))}
+    if size > 1:
+        rhat = figures["rhat_nested"] = ensembles.nested_rhat(scores, size)
+    p_value = np.ones(len(scores))
     if (high := rhat >= RHAT_LIMIT).any():
-        p_value[high] = np.minimum(
-            agreement(scores[high]) / (1 - _ARRIVAL_SHARE), arrival(scores[high]) / _ARRIVAL_SHARE
+        doubted = scores[high]
+        apart, late = (
+            ensembles.ensemble_agreement(doubted, size)
+            if size > 1
+            else (agreement(doubted), arrival(doubted))
         )
-    return rhat, p_value
+        p_value[high] = np.minimum(apart / (1 - _ARRIVAL_SHARE), late / _ARRIVAL_SHARE)
+    return figures | {"agreement": p_value}
 
 
 def _normal_scores(block: np.ndarray) -> np.ndarray:
@@ -212,7 +270,10 @@ def _normal_scores(block: np.ndarray) -> np.ndarray:
     return scores.reshape(block.shape)
 
 
-def _worst_indicator(scalar: np.ndarray) -> np.ndarray:
+def _worst_indicator(scalar: np.ndarray, size: int) -> dict[str, float]:
     indicators = (scalar == np.unique(scalar)[:, None, None]).astype(float)
-    *sizes, rhat, p_value = _figures(indicators, Variable(support="binary"))
-    return np.array([*np.min(sizes, axis=1), rhat.max(), p_value.min() * p_value.size])
+    figures = _figures(indicators, Variable(support="binary"), size)
+    if "agreement" in figures:
+        figures["agreement"] *= len(indicators)
+    lower_is_worse = (*SIZES, "agreement")
+    return {k: row.min() if k in lower_is_worse else row.max() for k, row in figures.items()}

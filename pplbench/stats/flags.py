@@ -49,6 +49,11 @@ FLAGS = {
         "the draws differ from the reference by more than chance",
         "biased",
     ),
+    "wrong_shape": Flag(
+        lambda signs: is_bias(signs.result.shape.p_value),
+        "a tail, a mode or another region has too many or too few draws",
+        "wrong shape",
+    ),
     "not_converged": Flag(
         lambda signs: not signs.diagnostics.converged,
         f"the chains disagree beyond chance, or an ESS is under {ESS_NEEDED}",

@@ -24,7 +24,8 @@ def is_settled(result: Result) -> bool:
         return result.kind != "chains"
     if (threshold := result.accuracy.threshold) is None:
         return not result.convergence.cause
-    if "biased" in result.flags and (result.accuracy.least_error or 0) > threshold:
+    far_off = "biased" in result.flags and (result.accuracy.least_error or 0) > threshold
+    if far_off or "wrong_shape" in result.flags:
         return result.kind != "chains" or (result.least_ess or 0) >= _ESS_TO_CONDEMN
     return not result.convergence.cause and shown_accurate(result)
 
@@ -41,9 +42,11 @@ def allowing_for_stop(result: Result, earlier: Sequence[Attempt], warmup_s: floa
     allowance = {"chains": 2 / (1 + growing), "approximation": 1 + growing}.get(result.kind, 1.0)
     accuracy = result.accuracy
     if accuracy.low_s and accuracy.high_s and result.time_to_accuracy_s:
-        low = accuracy.low_s / allowance
+        luck = 1.0
         if earlier and earlier[0].num_warmup < result.num_warmup:  # That took bad luck.
-            low *= 1 - min(warmup_s / result.time_to_accuracy_s, 1) / 2
+            luck -= min(warmup_s / result.time_to_accuracy_s, 1) / 2
+        low, fewest = accuracy.low_s * luck / allowance, accuracy.low_gradients
         accuracy = replace(accuracy, low_s=low, high_s=accuracy.high_s * allowance)
+        accuracy = replace(accuracy, low_gradients=fewest and fewest * luck)
     budget = replace(result.budget, settled=is_settled(result), allowance=allowance)
     return replace(result, accuracy=accuracy, budget=budget)

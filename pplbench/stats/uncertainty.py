@@ -92,7 +92,7 @@ def log_ess(ess: float, draws: int) -> Estimate:
 def log_ess_of(fit: Result) -> Estimate:
     """Of its worst scalar."""
     assert fit.least_ess
-    return log_ess(fit.least_ess, fit.trials * fit.num_draws)
+    return log_ess(fit.least_ess, fit.trials * (fit.chains or 1) * fit.num_draws)
 
 
 def lpd_noise(fit: Result) -> Estimate:

@@ -57,6 +57,8 @@ class Settings:
     """This PPL's folder for compiled programs. It lasts, and other workers share it."""
     scratch: Path
     """An empty folder that is removed after the fit, however it ends."""
+    chains: int | None = None
+    """Of one trial, for a sampler that runs many at once."""
 
 
 @dataclass(frozen=True)
@@ -76,12 +78,15 @@ class Draws:
     log p - log q for an approximation q; and `log_weight`, for draws that need reweighting."""
     work: Any = None
     """Relative cost of each iteration, warm-up first, such as its leapfrog steps. Times per
-    draw are interpolated along it where `Clock.tick` gave none."""
+    draw are interpolated along it where `Clock.tick` gave none. If it sums to `gradients`, it
+    also tells those of warm-up from the rest."""
     extras: Mapping[str, Any] = field(default_factory=dict)
     """Arrays and JSON values to keep with the trial. `Model.evaluate` receives them."""
     sampler_s: float | None = None
     """Where an interface wraps the sampler: the seconds that the sampler itself reports. The rest
     of the trial's time is shown as the interface's overhead."""
+    self_reported: bool = False
+    """Whether `gradients` is a sampler's own word, which nothing could check."""
 
     @classmethod
     def split(cls, iterations: Values, num_warmup: int, **others: Any) -> "Draws":

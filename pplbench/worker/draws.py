@@ -17,21 +17,26 @@ def materialise(draws: Draws, program: Any, data: Data, settings: Settings) -> d
     if not isinstance(draws, Draws):
         raise BadDraws(f"infer returned {type(draws).__name__}; return a pplbench.worker.Draws.")
 
+    chains = settings.chains or 1
+
+    def by_chain(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Many chains come end to end."""
+        leading = (chains,) * (chains > 1)
+        return {k: x.reshape(*leading, len(x) // chains, *x.shape[1:]) for k, x in arrays.items()}
+
     def variables(values: Values, count: int, what: str) -> dict[str, np.ndarray]:
         arrays = {name: np.asarray(value) for name, value in values.items()}
         if hasattr(program, "variables"):
             arrays = {**arrays, **program.variables(arrays, data)}
         shapes = settings.shapes or {name: array.shape[1:] for name, array in arrays.items()}
-        return _arrays(arrays, shapes, count, what)
+        return by_chain(_arrays(arrays, shapes, chains * count, what))
 
     warmup = draws.warmup if settings.num_warmup else None
-    iterations = settings.num_warmup + settings.num_draws
+    iterations, scalars = settings.num_warmup + settings.num_draws, dict.fromkeys(draws.stats, ())
     return {
         "values": variables(draws.values, settings.num_draws, "draws"),
         "warmup": variables(warmup, settings.num_warmup, "warm-up draws") if warmup else None,
-        "stats": _arrays(
-            draws.stats, dict.fromkeys(draws.stats, ()), settings.num_draws, "statistics"
-        ),
+        "stats": by_chain(_arrays(draws.stats, scalars, chains * settings.num_draws, "statistics")),
         "work": None
         if draws.work is None
         else _arrays({"work": draws.work}, {"work": ()}, iterations, "costs")["work"],
@@ -39,6 +44,8 @@ def materialise(draws: Draws, program: Any, data: Data, settings: Settings) -> d
         "divergences": None if draws.divergences is None else int(draws.divergences),
         "extras": draws.extras,
         "sampler_s": None if draws.sampler_s is None else float(draws.sampler_s),
+        "chains": chains,
+        "self_reported": bool(draws.self_reported),
     }
 
 

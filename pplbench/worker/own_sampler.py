@@ -1,18 +1,21 @@
 """Runs a sampler, bundled or a user's own, on any PPL's program."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pplbench.worker.api import Clock, Data, Draws, Inference, Settings, Unconstrained, Values
+from pplbench.worker.api import Clock, Data, Draws, Inference, Settings, Unconstrained
 from pplbench.worker.draws import BadDraws
+from pplbench.worker.returned import Returned
 from pplbench.worker.target import PrecisionChanged, Routes, Target
 
 _INITIAL_RADIUS = 2.0  # Stan's and NumPyro's rule
 _INITIAL_TRIES = 100
+# Chains that froze at dispersed starts would pass nested R-hat, so a trial's start together.
+_JITTER = 1e-3
 
 
 class OwnSampler(Inference):
@@ -31,6 +34,7 @@ class OwnSampler(Inference):
             sampler,
             num_warmup=settings.num_warmup,
             num_draws=settings.num_draws,
+            **({"num_chains": settings.chains} if settings.chains else {}),
             **settings.infer_args,
         )
 
@@ -50,21 +54,26 @@ class OwnSampler(Inference):
         self._routes.untimed = clock.paused  # Building a route is no work of the sampler's.
         try:
             target, result = self._given_target(partial(self._sample, seed=seed), seed)
-            chain, stats = _returned(result, (self.settings.num_draws, target.dim))
+            returned = Returned.of(result, self.settings, target.dim)
         finally:  # A failure of the program explains whatever the sampler then did.
             self._routes.untimed = nullcontext
             densities, gradients = self._routes.take_counts()
-        counted = not self._routes.uncounted
-        divergences = None
+        counted, stats, divergences = not self._routes.uncounted, returned.stats, None
+        total, work = returned.gradients(gradients + target.gradient_calls, complete=counted)
         if "diverging" in stats:  # A thinned draw can stand for several divergent transitions.
             diverging = np.asarray(stats["diverging"])
             divergences, stats = diverging.sum(), {**stats, "diverging": diverging > 0}
+        values, *others = map(self._posterior.constrain, returned.chains)
+        if others:
+            values = {k: np.concatenate([each[k] for each in (values, *others)]) for k in values}
         return Draws(
-            self._posterior.constrain(chain),
-            gradients=(gradients + target.gradient_calls or None) if counted else None,
+            values,
+            gradients=total,
             divergences=divergences,
             stats=stats,
+            work=work,
             extras={"density_calls": densities + target.density_calls if counted else None},
+            self_reported=bool(total and not counted),
         )
 
     def _prepare(self, data: Data) -> None:
@@ -74,7 +83,10 @@ class OwnSampler(Inference):
             self._routes.take_counts()
 
     def _given_target(self, call: Callable[[Target], Any], seed: int) -> tuple[Target, Any]:
-        target = Target(self._posterior, self._initial_point(seed), self._routes)
+        point, points = self._initial_point(seed), None
+        if chains := self.settings.chains:
+            points = np.random.default_rng([seed, 3]).normal(point, _JITTER, (chains, point.size))
+        target = Target(self._posterior, point, self._routes, points)
         try:
             return target, call(target)
         except PrecisionChanged:
@@ -90,26 +102,3 @@ class OwnSampler(Inference):
             if np.isfinite(self._posterior.log_density(point)):
                 return point
         raise BadDraws(f"The log density is not finite at {_INITIAL_TRIES} random starting points.")
-
-
-def _returned(result: Any, expected: tuple[int, int]) -> tuple[np.ndarray, Values]:
-    """The chain and its statistics. A bare second value is the log importance weights."""
-    chain, stats = result if isinstance(result, tuple) and len(result) == 2 else (result, {})
-    try:
-        chain = np.asarray(chain, dtype=float)
-        found = f"shape {chain.shape}" if chain.ndim else repr(result)
-    except (TypeError, ValueError):
-        found = f"a {type(chain).__name__} that is no array of numbers"
-    if getattr(chain, "shape", None) != expected:
-        raise BadDraws(
-            f"The sampler returned {found}, not {expected}. Return one chain after warm-up, as "
-            "(num_draws, target.dim)."
-        )
-    if isinstance(stats, Mapping):
-        return chain, stats
-    if (shape := np.shape(stats)) != expected[:1]:
-        raise BadDraws(
-            f"The sampler's second return value has shape {shape}, not {expected[:1]}. Return a "
-            "log importance weight per draw, or a dict of arrays with one number per draw."
-        )
-    return chain, {"log_weight": stats}

@@ -104,6 +104,7 @@ class Trial:
     """Compiling within the trial, which `infer_s` leaves out. None in trials from before that."""
     started: float | None = None
     """In seconds since 1970."""
+    self_reported: bool = False
 
     def by_chain(self, values: Values | None) -> Values:
         """One of those three, with a chain axis in any case."""

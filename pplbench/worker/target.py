@@ -30,6 +30,7 @@ class Routes:
         """Whether the sampler has ever taken a function whose calls cannot be seen."""
         self._c_gradient: CGradient | None = None
         self._jax_log_density: Any = None
+        self._counts = np.zeros(2, int)
 
     def follow(self) -> None:
         """The posterior has other data now, and its old C function may be gone."""
@@ -51,9 +52,17 @@ class Routes:
             self._jax_log_density = self._for_jax()
         return self._jax_log_density
 
+    def counts(self) -> tuple[int, int]:
+        """Densities and gradients since they were last taken."""
+        if self._counter:
+            self._counts += self._counter.take()
+        return int(self._counts[0]), int(self._counts[1])
+
     def take_counts(self) -> tuple[int, int]:
-        """Densities and gradients since the last time."""
-        return self._counter.take() if self._counter else (0, 0)
+        try:
+            return self.counts()
+        finally:
+            self._counts[:] = 0
 
     def _for_jax(self) -> Any:
         own, dim = self._posterior.jax_log_density(), self._posterior.dim
@@ -89,12 +98,25 @@ class Routes:
 class Target:
     """A posterior in unconstrained space, for one trial."""
 
-    def __init__(self, posterior: Unconstrained, initial_point: np.ndarray, routes: Routes) -> None:
+    def __init__(
+        self,
+        posterior: Unconstrained,
+        initial_point: np.ndarray,
+        routes: Routes,
+        initial_points: np.ndarray | None = None,
+    ) -> None:
         self._posterior, self._routes = posterior, routes
         self.dim = posterior.dim
         self.initial_point = initial_point
+        self.initial_points = initial_point[None] if initial_points is None else initial_points
+        """One for each of the trial's chains, all close to `initial_point`."""
         self.density_calls = 0
         self.gradient_calls = 0
+
+    @property
+    def gradients_so_far(self) -> int:
+        """In this trial, by every route that is counted. JAX must have finished computing."""
+        return self.gradient_calls + self._routes.counts()[1]
 
     def log_density(self, x: np.ndarray) -> float:
         self.density_calls += 1
@@ -116,6 +138,6 @@ class Target:
 
     @property
     def native(self) -> Any:
-        """The PPL's own differentiable function. Calls to it cannot be counted."""
+        """The PPL's own differentiable function. Only the sampler can count calls to it."""
         self._routes.uncounted = True
         return self._posterior.native

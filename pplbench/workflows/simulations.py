@@ -76,7 +76,7 @@ class Simulations:
         """Their names, and their values over (Z₁ and then each draw, quantity)."""
         model, variables, problem = self.data.model, self.data.variables, self._problem(number)
         returned = labelled(trial.by_chain(trial.values), variables)
-        draws, arrays = resampled(returned, [trial]), {}
+        draws, arrays = resampled(returned, [trial]).isel(chain=[0]), {}  # Others may be coupled.
         for name, variable in variables.items():
             true = flattened(problem.truth[name], variable).reshape(1, 1, *variable.shape)
             kind = np.int64 if variable.discrete else float

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from pplbench.records.result import R, Result
+from pplbench.records.result import R, Result, Share
 from pplbench.report.text import first_line, joined, number
 from pplbench.stats.diagnostics import ESS_NEEDED, RHAT_LIMIT
 
 _FIGURES = {
     "rhat": "R-hat",
+    "rhat_nested": "nested R-hat",
     "ess_bulk": "bulk ESS",
     "ess_tail": "tail ESS",
     "ess_variance": "variance ESS",
@@ -24,6 +25,7 @@ _AMISS = {
     "not_converged": ("it has not converged", "Raise `iterations`, or give it a `budget`."),
     "not_reached": ("", "Raise `iterations`, or give it a `budget`."),
     "biased": ("", "More draws will not help: add an exact method, such as nuts."),
+    "wrong_shape": ("", "More draws will not help: try smaller steps, or another method."),
     "no_lpd": ("it has no finite test score", "Give it test data, and check its settings."),
     "no_ess": ("none of its parameters varies", "Check that the model has a free parameter."),
     "duplicate_chains": ("its chains repeat one another", "Have the sampler use its `seed`."),
@@ -58,19 +60,26 @@ def shortfall(fit: Result) -> str:
     found, why = fit.convergence, fit.why_unranked
     if found.figure and (why == "not_converged" or _biased_for_now(fit)):
         limits = {"rhat": f", over {RHAT_LIMIT}", "draws": ", which is too few"}
-        needed = limits.get(found.figure, f", under the {ESS_NEEDED} needed")
+        needed = limits.get(found.figure.partition("_")[0], f", under the {ESS_NEEDED} needed")
         return f"the {reading(found.figure, found.parameter, found.value)}{needed}"
     if why in ("biased", "not_reached"):
         error, threshold = _figure(fit.error, 2), fit.accuracy.threshold or 0
         over = "over" if (fit.error or math.inf) >= threshold else "not shown to be under"
         worst = f"in the {fit.accuracy.worst}"
         return f"its error is {error}, {worst}, which is {over} the threshold of {threshold:g}"
+    if why == "wrong_shape" and fit.shape.worst:
+        return share_of(fit.shape.worst)
     return _AMISS.get(why or "", ("it has no rank",))[0]
+
+
+def share_of(found: Share) -> str:
+    share, exact = number(found.share), number(found.probability)
+    return f"the share of draws with {found.event} is {share}, against an exact {exact}"
 
 
 def reading(figure: str, parameter: str | None, value: float | None) -> str:
     """Such as `tail ESS of tau is 210`."""
-    digits = 4 if figure == "rhat" else 1
+    digits = 4 if figure.startswith("rhat") else 1
     return f"{joined(' of ', _FIGURES[figure], parameter)} is {_figure(value, digits)}"
 
 

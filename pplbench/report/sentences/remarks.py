@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pplbench.records.result import TIME, Result, grouped
-from pplbench.report.sentences.closest import reading
+from pplbench.report.sentences.closest import reading, share_of
 from pplbench.report.sentences.verdict import REASONS
 from pplbench.report.text import first_line, joined, number
 from pplbench.stats.flags import FLAGS, disqualifying, shown_accurate
@@ -99,7 +99,7 @@ def in_the_terminal(results: Sequence[Result], folder: Path) -> Iterator[Remark]
             yield Remark(f"{result.label}: ", result.status, detail, grave=ran)
         elif result.flags:
             detail = _detail(result, "different_model") or joined(
-                " ", _detail(result, "biased"), _detail(result, "not_converged")
+                " ", *(_detail(result, flag) for flag in ("biased", "wrong_shape", "not_converged"))
             )
             yield Remark(f"{result.label}: ", ", ".join(result.flags), detail)
         for term, explanation in _of_cost(result):
@@ -132,6 +132,8 @@ def _of_cost(result: Result) -> Iterator[tuple[str, str]]:
             yield "settled", f"At {spent}"
         else:
             yield "not settled", f"It ended at {spent} {result.message or 'Raise `budget`.'}"
+    if result.gradients_self_reported:
+        yield "self-reported", "Its gradients are its own count, which could not be checked."
     if share := notable_overhead(result):
         yield "overhead", f"{share:.0%} of its time is its interface's, and not its sampler's."
 
@@ -141,6 +143,7 @@ def _detail(result: Result, flag: str) -> str:
     details = {
         "biased": f"Furthest off: the {result.accuracy.worst}."
         + " Its error is shown to be under the threshold all the same." * shown_accurate(result),
+        "wrong_shape": f"Surest: {share_of(worst)}." if (worst := result.shape.worst) else "",
         "not_converged": _why_unconverged(result),
         "different_model": result.same_model.message or "",
     }
