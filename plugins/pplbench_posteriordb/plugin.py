@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pplbench import ModelInfo, Program, Unsupported, hookimpl
+from pplbench import ModelInfo, Program, Suite, Unsupported, hookimpl
 
 PPLBENCH_API = 1
 
@@ -43,3 +43,9 @@ def pplbench_programs() -> list[Program | Unsupported]:
         Program(_NAME, "stan", f"{__package__}.program"),
         *(Unsupported(_NAME, ppl, reason) for ppl in _OTHER_PPLS),
     ]
+
+
+@hookimpl
+def pplbench_suites() -> list[Suite]:
+    summary = "Every posterior with a reference in your clone of posteriordb"
+    return [Suite(_NAME, 1, f"{__package__}.suite:targets", summary, "stan", "your clone's path")]

@@ -32,6 +32,8 @@ def execute(args: Namespace) -> int:
     targets = ", ".join(ppl.name for ppl in catalogue.ppls if ppl.target)
     if samplers:
         console.print(_table([f"samplers for {targets}"], [[", ".join(samplers)]]), "")
+    if suites := [(suite.name, suite.summary) for suite in catalogue.suites]:
+        console.print(_table(["suite", ""], suites), "")
     pairs = [
         [model.name, *(_cell(catalogue, model, ppl) for ppl in catalogue.ppls)]
         for model in catalogue.models

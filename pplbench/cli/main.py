@@ -23,6 +23,7 @@ COMMANDS = {
     "report": "rebuild, merge and export the reports of finished runs",
     "schema": "print the JSON Schema of a spec",
     "setup": "install jags, cmdstan or beanmachine from conda-forge",
+    "suite": "hold your samplers to NUTS on a suite of hard targets, with no spec",
 }
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

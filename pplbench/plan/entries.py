@@ -128,11 +128,7 @@ def _entry(
             "The porting guide is in docs/from-ppl-bench.md."
         )
     ppl = catalogue.ppl(item["name"], f"{place}.name")
-    own = program = None
-    if "program" in item:
-        own, program = own_program(item, place, model.name, ppl, catalogue, folder)
-    else:
-        _require_no_program(item, place, model)
+    own, program = _own_program(spec, item, place, model, ppl, catalogue, folder)
     inference = {"infer_args": {}, "compile_args": {}} | item["inference"]
     if "class" not in inference:
         inference["class"] = _first_method(ppl, model, catalogue, bool(own), discrete)
@@ -164,7 +160,7 @@ def _entry(
     kind = candidates[0].kind
     iterations, has_warmup = item.get("iterations", spec["iterations"]), kind == "chains"
     num_warmup = _num_warmup(spec, inference, place, iterations, has_warmup and meaning.warmup)
-    parts = [item["name"], short_name, *([own.short_name] if own else [])]
+    parts = [item["name"], short_name, *([own.short_name] if own and "program" in item else [])]
     label = item["legend"].get("name", "-".join(parts))
     if "python" in item and "requirements" in item:
         raise InputError(f"{place}: `python` and `requirements` exclude each other. Keep one.")
@@ -210,8 +206,24 @@ def on_targets(sampler: Sampler, ppl: PPL) -> list[Method]:
     ]
 
 
-def _require_no_program(item: Mapping[str, Any], place: str, model: ModelInfo) -> None:
-    if model.defined_by == "*":
+def _own_program(
+    spec: Mapping[str, Any],
+    item: Mapping[str, Any],
+    place: str,
+    model: ModelInfo,
+    ppl: PPL,
+    catalogue: Catalogue,
+    folder: Path,
+) -> tuple[OwnProgram | None, Program | Unsupported | None]:
+    """The entry's, or else that of the model's `programs`."""
+    if "program" in item:
+        return own_program(item, f"{place}.program", model.name, ppl, catalogue, folder)
+    shared = spec["model"].get("programs", {})
+    for name, written in shared.items():
+        if catalogue.ppl(name, "model.programs") is ppl:
+            given = {**item, "program": written}
+            return own_program(given, f"model.programs.{name}", model.name, ppl, catalogue, folder)
+    if model.defined_by == "*" and not shared:
         raise InputError(
             f"{place}: {model.name} has no programs of its own. Name yours, as in "
             '"program": "model.stan".'
@@ -219,6 +231,8 @@ def _require_no_program(item: Mapping[str, Any], place: str, model: ModelInfo) -
     for key in ("data", "rename"):
         if key in item:
             raise InputError(f"{place}.{key}: this goes with `program`. Add that, or remove this.")
+    missing = Unsupported(model.name, ppl.name, "Add one to the model's `programs`.")
+    return None, missing if model.defined_by == "*" else None
 
 
 def _first_method(

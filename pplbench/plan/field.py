@@ -89,7 +89,9 @@ class Stable:
             by_name.setdefault(method.name, []).append(method)
         own = set(by_name)
         for name in self.catalogue.sampler_names if ppl.target else ():
-            by_name.setdefault(name, on_targets(self.catalogue.sampler(name), ppl))
+            # Many chains pay off on a GPU. Here one fit of them could take up a whole round.
+            if not (sampler := self.catalogue.sampler(name)).chains:
+                by_name.setdefault(name, on_targets(sampler, ppl))
         able = [
             [m for m in methods if m.discrete == self.discrete and self.installed(m)]
             for name, methods in by_name.items()

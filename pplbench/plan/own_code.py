@@ -17,7 +17,7 @@ _RELATIVE = "Paths are relative to the spec's file."
 def own_program(
     item: Mapping[str, Any], place: str, model: str, ppl: PPL, catalogue: Catalogue, folder: Path
 ) -> tuple[OwnProgram, Program]:
-    place, written = f"{place}.program", item["program"]
+    written = item["program"]
     if ppl.language is None:
         able = ", ".join(other.name for other in catalogue.ppls if other.language)
         raise InputError(f"{place}: {ppl.name} runs only its plugins' programs. Use: {able}.")

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,15 @@ from pplbench.errors import InputError, suggest
 from pplbench.plan.cases import Case, CaseData, Fit, ModelChoice
 from pplbench.plan.entries import Entry, read_entries
 from pplbench.plan.references import require_reference
+from pplbench.plan.suites import resolve_suite
 from pplbench.records.plugins import ModelInfo
 from pplbench.records.programs import Survey
+from pplbench.records.result import name_in, swept_in
 from pplbench.registry.catalogue import Catalogue
 from pplbench.registry.discovery import discover
 from pplbench.spec.reading import plain, read_spec
-from pplbench.spec.schema import SPEC
-from pplbench.spec.sweep import expand
+from pplbench.spec.schema import MODEL_KEYS, SPEC
+from pplbench.spec.sweep import expand, with_models
 from pplbench.spec.validation import absolute, validated
 from pplbench.worker.files import digest
 
@@ -43,6 +45,8 @@ class Plan:
     """The spec's file, if it has one."""
     surveyor: Callable[[Case, CaseData], Survey] | None = None
     """Asks the PPLs about a case's programs. Until it is set, such a case's data lack that."""
+    suite: Mapping[str, Any] | None = None
+    """The `name`, `version` and `models` of the spec's suite."""
     _latest: CaseData | None = None
 
     def fits(self, only: Collection[str] | None = None) -> list[Fit]:
@@ -76,9 +80,10 @@ class Plan:
             _try_out(self, [case for case in self.cases if case.surveyed])
 
     def _entries_given_survey(self, case: Case) -> list[Entry]:
-        with _at(case.point), threadpool_limits(1):
+        discrete = []
+        with _trying(self, case), _at(swept_in(case.point)), threadpool_limits(1):
             data = self.data(case)
-        discrete = [number for number, entry in enumerate(case.entries) if data.is_discrete(entry)]
+            discrete = [i for i, entry in enumerate(case.entries) if data.is_discrete(entry)]
         return read_entries(case.spec, case.model.info, self.catalogue, self.folder, discrete)
 
 
@@ -109,7 +114,17 @@ def _placed(place: object) -> Iterator[None]:
 
 
 def _at(point: Mapping[str, Any]) -> AbstractContextManager[None]:
-    return _placed(point and f"sweep at {point}")
+    name, rest = name_in(point), swept_in(point)
+    places = [f"models, at {name!r}" * bool(name), f"sweep at {rest}" * bool(rest)]
+    return _placed(", ".join(filter(None, places)))
+
+
+@contextmanager
+def _trying(plan: Plan, case: Case) -> Iterator[None]:
+    """A suite's target is not the user's to put right, so its fault waits for its own rows."""
+    name = name_in(case.point)
+    with suppress(*[InputError] * bool(plan.suite)), _at({"model": name} if name else {}):
+        yield
 
 
 def _plan(written: Any, folder: Path, source: Path | None) -> Plan:
@@ -118,10 +133,21 @@ def _plan(written: Any, folder: Path, source: Path | None) -> Plan:
     if isinstance(base, str) and not (folder := absolute(base, folder)).is_dir():
         raise InputError(f"base_dir: {folder} is no folder. Name the one with your files.")
     spec = validated(written, SPEC, folder=folder)
+    _require_one_model_key(spec)
     catalogue = discover(spec["plugins"])
-    plan = Plan(written, spec, folder, catalogue, list(_cases(written, catalogue, folder)), source)
+    suite = resolve_suite(spec, written, catalogue) if "suite" in spec else None
+    _refuse_too_many_fits(whole := with_models(written, suite))
+    cases = list(_cases(whole, catalogue, folder))
+    plan = Plan(written, spec, folder, catalogue, cases, source, suite=suite)
     _try_out(plan, plan.cases)
     return plan
+
+
+def _require_one_model_key(spec: Mapping[str, Any]) -> None:
+    if not (given := [key for key in MODEL_KEYS if key in spec]):
+        raise InputError("the spec: the key 'model' is missing. Add it, or `models` or `suite`.")
+    if len(given) > 1:
+        raise InputError(f"the spec: `{given[0]}` and `{given[1]}` exclude each other. Keep one.")
 
 
 def _try_out(plan: Plan, cases: Sequence[Case]) -> None:
@@ -130,18 +156,20 @@ def _try_out(plan: Plan, cases: Sequence[Case]) -> None:
     with threadpool_limits(1):  # As in the run, since threads can change how data are rounded.
         # Backwards, so that the data set left in memory is the one needed first.
         for case in reversed([case for case in cases if case.repeat == 0]):
-            data = plan.data(case)
-            require_reference(case, data, plan.catalogue, described)
-            _refuse_idle_sweep(case, data, loaded)
-            for entry in case.entries:
-                data.data_of(entry)
-                data.require_room_for(entry)
+            with _trying(plan, case):
+                data = plan.data(case)
+                require_reference(case, data, plan.catalogue, described)
+                _refuse_idle_sweep(case, data, loaded)
+                for entry in case.entries:
+                    data.data_of(entry)
+                    data.require_room_for(entry)
 
 
 def _refuse_idle_sweep(case: Case, data: CaseData, loaded: dict[str, Case]) -> None:
     """`n` and `k` size generated data. Cases must not bear sizes that their table lacks."""
     args = case.model.args
-    if case.model.source is None or not any(path.startswith("model") for path in case.point):
+    swept = swept_in(case.point)
+    if case.model.source is None or not any(path.startswith("model") for path in swept):
         return
     key = digest([case.model.info.name, data.problem_digest, data.inputs_digest])
     other = loaded.setdefault(key, case).model.args
@@ -156,7 +184,8 @@ def _refuse_too_many_fits(written: Any) -> None:
     """Before the schema is checked, which would be slow on such a spec. So any key may be wrong."""
     spec = written if isinstance(written, dict) else {}
     sweep = spec["sweep"] if isinstance(spec.get("sweep"), dict) else {}
-    axes = [values for values in (spec.get("ppls"), *sweep.values()) if isinstance(values, list)]
+    axes = [spec.get("ppls"), spec.get("models"), *sweep.values()]
+    axes = [values for values in axes if isinstance(values, list)]
     repeats = spec["repeats"] if isinstance(spec.get("repeats"), int | float) else 1
     if (fits := math.prod(map(len, axes)) * int(repeats)) > MAX_FITS:
         count = f"{fits:,}" if fits < 10**30 else "over 1e30"
@@ -184,8 +213,12 @@ def _defining(
     catalogue: Catalogue,
     folder: Path,
 ) -> Entry | None:
-    if model.defined_by in (None, "*"):
-        return entries[0] if model.defined_by else None
+    if not model.defined_by:
+        return None
+    if model.defined_by == "*":
+        if not (own := [entry for entry in entries if entry.own]):
+            raise InputError("model.programs: none is for a PPL in `ppls`. Add an entry for one.")
+        return own[0]
     for entry in entries:
         if entry.ppl.name == model.defined_by and not entry.own:
             return entry

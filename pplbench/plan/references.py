@@ -178,6 +178,7 @@ def long_run_of(
 ) -> Entry:
     """The entry's own program under NUTS, or else the method that its PPL has for it."""
     item = case.spec["ppls"][case.entries.index(entry)]
+    item = item | {"program": entry.own.written} if entry.own else item
     names, language = [method.name for method in entry.ppl.methods], entry.ppl.language
     method = _METHOD if _METHOD in names else names[0]
     if language and data.is_discrete(entry):
@@ -242,6 +243,7 @@ def _lengthened(
     spec = {key: value for key, value in case.spec.items() if key not in ("dtype", "timeout")}
     spec |= {"iterations": WARMUP + options.get("draws", quality.draws), "num_warmup": WARMUP}
     spec |= {"trials": CHAINS, "seed": derive(0, "reference")}  # No entry may share its draws.
+    spec["model"] = {key: value for key, value in spec["model"].items() if key != "programs"}
     if "timeout" in case.spec:
         spec["timeout"] = _TIMEOUTS * case.spec["timeout"]
     inference = {

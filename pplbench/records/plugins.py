@@ -111,6 +111,7 @@ class Suite:
     """The one that `pplbench suite` uses unless it is told otherwise."""
     path: str | None = None
     """If it needs a `path`: what that leads to."""
+    aliases: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

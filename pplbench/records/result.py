@@ -255,6 +255,15 @@ def by_case(results: Iterable[R]) -> list[list[R]]:
     return grouped(results, lambda result: [result.case, result.repeat])
 
 
+def name_in(point: Mapping[str, Any]) -> str:
+    """Which of a spec's `models` a case is of. Empty if the spec has one `model`."""
+    return name if isinstance(name := point.get("model"), str) else ""
+
+
+def swept_in(point: Mapping[str, Any]) -> dict[str, Any]:
+    return {path: value for path, value in point.items() if path != "model" or not name_in(point)}
+
+
 def shared_point(results: Sequence[Result]) -> dict[str, Any]:
     """The swept values that all these results have in common."""
     return {k: v for k, v in results[0].case.items() if all(r.case.get(k) == v for r in results)}

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pplbench.errors import InputError, suggest
-from pplbench.records.plugins import PPL, ModelInfo, Program, Sampler, Tool, Unsupported
+from pplbench.records.plugins import PPL, ModelInfo, Program, Sampler, Suite, Tool, Unsupported
 from pplbench.registry.code import CodeIndex
 
-_Named = TypeVar("_Named", ModelInfo, PPL)
+_Named = TypeVar("_Named", ModelInfo, PPL, Suite)
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,10 @@ class Catalogue:
         return [record for _, record in self.records if isinstance(record, PPL)]
 
     @property
+    def suites(self) -> list[Suite]:
+        return [record for _, record in self.records if isinstance(record, Suite)]
+
+    @property
     def tools(self) -> dict[str, Tool]:
         methods = [method for ppl in self.ppls for method in ppl.methods]
         return {tool.name: tool for method in methods for tool in method.tools}
@@ -69,6 +73,9 @@ class Catalogue:
     def ppl(self, name: str, place: str = "ppls") -> PPL:
         return self._named(PPL, "PPL", name, place)
 
+    def suite(self, name: str, place: str = "suite") -> Suite:
+        return self._named(Suite, "suite", name, place)
+
     def programs(self, model: str, ppl: str) -> list[tuple[Owner, Program]]:
         return self._for_pair(Program, model, ppl)
 
@@ -87,6 +94,7 @@ class Catalogue:
         lookups = [(self.model, (model.name,)) for model in self.models]
         lookups += [(self.ppl, (ppl.name,)) for ppl in self.ppls]  # type: ignore[misc]
         lookups += [(self.sampler, (name,)) for name in self.sampler_names]  # type: ignore[misc]
+        lookups += [(self.suite, (suite.name,)) for suite in self.suites]  # type: ignore[misc]
         for _, record in self.records:
             if isinstance(record, Program):
                 pair = (record.model, record.ppl)

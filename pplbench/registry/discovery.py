@@ -10,7 +10,7 @@ from typing import Any
 import pluggy
 
 from pplbench.errors import InputError, suggest
-from pplbench.records.plugins import PPL, ModelInfo, Program, Sampler, Unsupported
+from pplbench.records.plugins import PPL, ModelInfo, Program, Sampler, Suite, Unsupported
 from pplbench.registry import hooks
 from pplbench.registry.catalogue import Broken, Catalogue, Owner
 from pplbench.registry.code import CodeIndex
@@ -20,6 +20,7 @@ _HOOKS: dict[str, tuple[type, ...]] = {
     "pplbench_ppls": (PPL,),
     "pplbench_programs": (Program, Unsupported),
     "pplbench_samplers": (Sampler,),
+    "pplbench_suites": (Suite,),
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from pplbench.records.plugins import PPL, ModelInfo, Program, Sampler, Unsupported
+from pplbench.records.plugins import PPL, ModelInfo, Program, Sampler, Suite, Unsupported
 
 API_VERSION = 1
 """A plugin module states the version that it was written for as `PPLBENCH_API`."""
@@ -34,4 +34,10 @@ def pplbench_programs() -> Iterable[Program | Unsupported]:
 @_hookspec
 def pplbench_samplers() -> Iterable[Sampler]:
     """Methods that need only a target."""
+    raise NotImplementedError
+
+
+@_hookspec
+def pplbench_suites() -> Iterable[Suite]:
+    """Lists of models, for a spec's `suite`."""
     raise NotImplementedError

@@ -33,11 +33,12 @@ def write_outputs(store: RunFolder, results: Sequence[Result], spec: Mapping[str
     for case in cases:
         name, fits = case_name(case[0].case, case[0].repeat), succeeded(case)
         folder = store.path if len(cases) == 1 else store.path / "cases" / name
-        original_files.write(folder, fits, spec["save_samples"])
+        if "model" in spec or spec["save_samples"]:  # No script for PPL Bench 0.0.3 has `models`.
+            original_files.write(folder, fits, spec["save_samples"])
         if spec["figures"]["generate_pll"]:
             views = ORIGINAL_PLOTS if len(cases) == 1 else ORIGINAL_PLOTS[:1]
             plots = [original_plot(view, fits) for view in views]
-            for chart in [*plots, *accuracy(fits, math.inf)]:
+            for chart in [*plots, next(accuracy(fits, math.inf))]:
                 if chart.series:
                     draw(folder / f"{chart.name}.{suffix}", chart, palette)
         for fit in fits:

@@ -8,7 +8,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from pplbench.records.result import Result, by_label, grouped
-from pplbench.report.parts import Cell
+from pplbench.report.parts import Cell, Table
 from pplbench.report.sentences.remarks import (
     NOTES,
     Remark,
@@ -20,12 +20,13 @@ from pplbench.report.sentences.verdict import REASONS, first_places, headline
 from pplbench.report.study import Point, Study, best_first
 from pplbench.report.tables import columns
 from pplbench.report.tables.columns import Column, figure
-from pplbench.report.terminal import line_of, paragraph, print_results, tables
+from pplbench.report.tables.targets import across_targets, event_shares, grids
+from pplbench.report.terminal import drawn, line_of, paragraph, print_results, tables
 from pplbench.report.text import joined, listed, printable
 from pplbench.stats.overhead import notable_overhead
 from pplbench.store.folder import REPORT
 
-_MOST_ENTRIES, _MOST_REMARKS = 20, 4
+_MOST_ENTRIES, _MOST_TARGETS, _MOST_REMARKS = 20, 50, 4
 
 
 def print_run(study: Study, console: Console, verbose: bool) -> None:
@@ -40,13 +41,24 @@ def print_run(study: Study, console: Console, verbose: bool) -> None:
         console.print(paragraph(headline(study, most_points=1)))
     if verbose:
         print_results(study.fits, run.path, console)
-    else:
-        for part in _overview(study):
-            console.print(part)
-        if not answer and (remarks := [line_of(remark) for remark in _troubles(study)]):
-            console.print(Text("\n") + Text("\n").join(remarks))
+    for part in _over_targets(study) if study.leaderboard else () if verbose else _overview(study):
+        console.print(part)
+    for table in event_shares(study) if len(study.cases) <= _MOST_TARGETS else ():
+        console.print(*_with_note(table))
+    if not (verbose or answer) and (remarks := [line_of(remark) for remark in _troubles(study)]):
+        console.print(Text("\n") + Text("\n").join(remarks))
     folder = printable(str(run.path))
     console.print(f"\nResults and plots: {folder}\nThe rest is in its {REPORT}.", soft_wrap=True)
+
+
+def _over_targets(study: Study) -> Iterator[RenderableType]:
+    yield from _with_note(across_targets(study))
+    if len(study.cases) <= _MOST_TARGETS:
+        yield from _with_note(next(grids(study)))
+
+
+def _with_note(table: Table) -> list[RenderableType]:
+    return [*drawn(table), Text(printable(table.note), style="dim")]
 
 
 def _overview(study: Study) -> Iterator[RenderableType]:
@@ -68,7 +80,7 @@ def _of_point(point: Point) -> tuple[list[Result], list[Column]]:
         entries = [e if e.label in ranked else _without_figures(e) for e in entries]
     notes = Column("notes", lambda entry: Cell(_notes(fits[entry.label]) or "-"))
     shown = [*columns.ranking(entries), columns.INTERVAL]
-    further = [] if point.repeated else [columns.ERROR, columns.RHAT, columns.INFER]
+    further = [] if point.repeated else [columns.ERROR, columns.RHAT, columns.NESTED, columns.INFER]
     if further and any(entry.kind != "point" for entry in entries):  # Those rank by it.
         further.append(columns.TEST_LPD)
     return entries, [*shown, notes, *further]
@@ -126,6 +138,8 @@ def _troubles(study: Study) -> Iterator[Remark]:
             yield Remark(f"{fit.label}: {', '.join(versions)}")
     if unchecked := [*dict.fromkeys(fit.label for fit in study.fits if ranked_unchecked(fit))]:
         yield Remark(warning=f"Not checked against the model: {listed(unchecked)}.")
+    if reported := [*dict.fromkeys(fit.label for fit in study.fits if fit.gradients_self_reported)]:
+        yield Remark(f"Gradients are self-reported: {listed(reported)}.")
     if len(study.points) == 1 and (shares := _overheads(study.fits)):
         yield Remark(f"Time spent in the interface, not the sampler: {listed(shares)}.")
     for note in NOTES:

@@ -11,6 +11,7 @@ from pplbench.report.charts.model import figures, overlays
 from pplbench.report.charts.parameters import Parameters
 from pplbench.report.charts.posteriors import estimates, posteriors
 from pplbench.report.charts.prediction import prediction
+from pplbench.report.charts.profiles import profiles
 from pplbench.report.charts.scaling import scaling
 from pplbench.report.parts import Chart, Listing, Part, Section, Table
 from pplbench.report.study import SavedFit, Study, best_first, succeeded
@@ -18,6 +19,7 @@ from pplbench.report.tables.columns import FURTHER_CHECKS, model_metrics
 from pplbench.report.tables.failures import failures
 from pplbench.report.tables.provenance import case_specs, provenance
 from pplbench.report.tables.results import leaderboard, over_repeats, ranks_table, tabulated
+from pplbench.report.tables.targets import across_targets, event_shares, grids
 from pplbench.stats.diagnostics import ESS_NEEDED, RHAT_LIMIT
 
 _NOTES = {
@@ -25,7 +27,8 @@ _NOTES = {
     "Prediction": "PLL is the log of the test data's mean likelihood over a trial's draws so far. "
     "Curves show the mean and range over trials. Warm-up is dotted, and ends at a hollow marker.",
     "Convergence": f"Worst parameters first. Every ESS should be over {ESS_NEEDED}. An R-hat "
-    f"over {RHAT_LIMIT} counts if it is more than chance explains.",
+    f"over {RHAT_LIMIT} counts if it is more than chance explains. Of many chains in a trial, "
+    "only their nested R-hat counts.",
     "Chains": "An entry's worst parameters. Good chains overlap, and their ranks look alike.",
     "Posteriors": "The marker is the mean, the bar ± 1 sd, and the whisker the central 90%. Of "
     "many parameters, these are the least accurate and the worst mixed.",
@@ -36,6 +39,10 @@ def across_cases(study: Study, detail: float) -> Iterator[Section]:
     if (answer := study.answer) and answer.code:
         code = Listing("winner", f"{answer.winner}, without pplbench", text=answer.code)
         yield Section("To run the winner", [code])
+    if study.leaderboard:
+        yield from _section("Across targets", lambda: [across_targets(study), *profiles(study)])
+        yield from _section("Cost by target", lambda: grids(study))
+    yield from _section("Tails and modes", lambda: event_shares(study))
     if len(study.points) > 1:
         yield from _section("Ranks", lambda: [ranks_table(study)])
     if len(study.cases) > 1:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from pplbench.records.leaderboard import Line
 from pplbench.records.race import Answer
-from pplbench.records.result import R, Result, grouped
+from pplbench.records.result import R, Result, grouped, name_in
 from pplbench.records.scores import Scores
 from pplbench.report.text import case_title, joined
-from pplbench.spec.sweep import expand
+from pplbench.spec.sweep import expand, name_of, with_models
+from pplbench.stats.leaderboard import leaderboard
 from pplbench.stats.ranks import rank_order
 from pplbench.store.fit_folder import FitFolder
 from pplbench.store.folder import RunFolder
@@ -36,9 +38,16 @@ class Source:
     run: RunFolder
     manifest: dict[str, Any]
 
+    @property
+    def spec(self) -> dict[str, Any]:
+        """With the models that its suite had when it ran."""
+        return with_models(self.manifest["spec"], self.manifest.get("suite"))
+
     def spec_at(self, case: Mapping[str, Any]) -> dict[str, Any]:
         """Its spec with that case's values in place of the sweep. Another run may have set them."""
-        spec = self.manifest["spec"]
+        spec = self.spec
+        if "models" in spec:
+            spec["models"] = [item for item in spec["models"] if name_of(item) == name_in(case)]
         swept = spec.get("sweep", {})
         known = {path: [case[path]] for path in swept if path in case}
         _, narrowed = next(expand(spec | {"sweep": known}))
@@ -96,12 +105,18 @@ class Study:
         """If it is a race's final, and nothing else."""
         return self.sources[0].run.answer() if len(self.sources) == 1 else None
 
+    @cached_property
+    def leaderboard(self) -> list[Line]:
+        return leaderboard(self.fits)
+
     def sources_of(self, fits: Sequence[SavedFit]) -> list[Source]:
         return [source for source in self.sources if any(fit.run == source.run for fit in fits)]
 
     def title(self, point: Point, repeat: int | None = None) -> str:
         """What tells this case from the others."""
         case = case_title(point.case, repeat if point.repeated else None)
+        if name_in(point.case) and point.model == point.fits[0].model:
+            return case
         return joined(": ", point.model * (len(self.models) > 1 or not case), case)
 
 

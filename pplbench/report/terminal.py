@@ -9,7 +9,8 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from pplbench.records.result import Result, by_case, grouped
+from pplbench.records.result import Result, by_case, grouped, name_in
+from pplbench.report import parts
 from pplbench.report.sentences.remarks import NOTES, Remark, in_the_terminal
 from pplbench.report.sentences.verdict import overall_verdict, verdict
 from pplbench.report.study import best_first, ranked_overall, succeeded
@@ -58,7 +59,9 @@ def verdict_table(
 
 
 def _heading(result: Result, repeat: int | None) -> Text:
-    heading = joined(": ", result.model, case_title(result.case, repeat))
+    heading = joined(
+        ": ", result.model * (not name_in(result.case)), case_title(result.case, repeat)
+    )
     return Text(f"\n{printable(heading)}", style="bold")
 
 
@@ -68,7 +71,8 @@ def paragraph(sentences: Sequence[str]) -> Text:
 
 def _case_parts(results: Sequence[Result], folder: Path) -> Iterator[RenderableType]:
     scored = succeeded(results)
-    for group in (columns.QUALITY, columns.CHECKS, columns.model_metrics(scored), columns.COST):
+    own = columns.model_metrics(scored)
+    for group in (columns.QUALITY, columns.CHECKS, own, columns.COST, columns.GRADIENT_COST):
         yield from tables(scored, group)
     yield from _standings([result for result in scored if result.rank])
     if remarks := [line_of(remark) for remark in in_the_terminal(results, folder)]:
@@ -89,24 +93,39 @@ def tables(
     results: Sequence[Result], group: Sequence[columns.Column], one: bool = False
 ) -> Iterator[RenderableType]:
     """As many as it takes to leave room for the labels, or only the first `one`."""
-    labels = [printable(result.label) for result in results]
+    filled = columns.filled(group, results).items()
+    shown = [(column.brief or printable(column.heading), cells) for column, cells in filled]
+    return _side_by_side("entry", [result.label for result in results], shown, one)
+
+
+def drawn(table: parts.Table) -> Iterator[RenderableType]:
+    """A table of the report, in as many parts as it takes."""
+    first, *headings = table.columns
+    cells = zip(*(record.cells for record in table.records), strict=True)
+    shown = list(zip(map(printable, headings), cells, strict=True))
+    return _side_by_side(first, [record.name for record in table.records], shown, one=False)
+
+
+def _side_by_side(
+    first: str, names: Sequence[str], shown: Sequence[tuple[str, Sequence[parts.Cell]]], one: bool
+) -> Iterator[RenderableType]:
+    labels = [printable(name) for name in names]
     label_width = _LABEL_WIDTH + 8 * one
-    room = _WIDTH - min(label_width, max(map(cell_len, ["entry", *labels])))
-    parts: list[list[tuple[str, int, list[str]]]] = []
+    room = _WIDTH - min(label_width, max(map(cell_len, [first, *labels])))
+    splits: list[list[tuple[str, int, list[str]]]] = []
     used = room
-    for column, cells in columns.filled(group, results).items():
-        heading = column.brief or printable(column.heading)
+    for heading, cells in shown:
         texts = [cell.brief or cell.text for cell in cells]
         # Only labels, headings and lists may wrap.
         pieces = [piece for text in texts for piece in text.replace(", ", ",\n").split("\n")]
         width = max(map(len, [*pieces, *(line[:_HEADING_WIDTH] for line in heading.split("\n"))]))
         if (used := used + width + _GAP) > room:
-            parts.append([])
+            splits.append([])
             used = width + _GAP
-        parts[-1].append((heading, width, texts))
-    for part in parts[:1] if one else parts:
+        splits[-1].append((heading, width, texts))
+    for part in splits[:1] if one else splits:
         table = _plain_table()
-        table.add_column("entry", overflow="fold")
+        table.add_column(first, overflow="fold")
         for heading, width, _ in part:
             table.add_column(Text(heading), justify="right", width=width, overflow="fold")
         for line in zip(labels, *(texts for *_, texts in part), strict=True):

@@ -63,8 +63,10 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 
 def case_title(point: Mapping[str, Any], repeat: int | None = None) -> str:
     """Such as `n = 200, repeat 1`. Pass None for a run that has one repeat."""
-    parts = [f"{name} = {value}" for name, value in swept_values(point).items()]
-    return ", ".join(parts if repeat is None else [*parts, f"repeat {repeat}"])
+    from pplbench.records.result import name_in, swept_in  # Late, so that --help stays quick.
+
+    parts = [f"{name} = {value}" for name, value in swept_values(swept_in(point)).items()]
+    return joined(", ", name_in(point), *parts, f"repeat {repeat}" * (repeat is not None))
 
 
 def swept_values(point: Mapping[str, Any]) -> dict[str, str]:

@@ -41,12 +41,19 @@ _BUDGET = _key(
     exclusiveMinimum=0,
 )
 
+_ITERATIONS = _key("integer", "Overrides the top-level value.", minimum=1)
+
 _MODEL = {
     "class": _key("string", "The model's name; `pplbench list` shows them."),
     "args": _key("object", "The model's arguments.", default={}),
     "data": _key("object", "Your own data, instead of generated data."),
     "seed": _key("integer", "The data's seed, if not derived from `seed`.", minimum=0),
     "package": _key("string", "Where to import a model class written for PPL Bench 0.0.3."),
+    "programs": _key(
+        "object",
+        "By PPL: your own program, for the entries that name none.",
+        additionalProperties={"type": "string", "minLength": 1},
+    ),
 }
 
 _INFERENCE = {
@@ -89,7 +96,7 @@ _ENTRY = {
         minItems=1,
     ),
     "package": _key("string", "PPL Bench 0.0.3's import location. PPLs are plugins here."),
-    "iterations": _key("integer", "Overrides the top-level value.", minimum=1),
+    "iterations": _ITERATIONS,
     "budget": _BUDGET,
     **RESOURCES,
 }
@@ -109,6 +116,27 @@ _REFERENCE = table_schema({"auto": closed(_LONG_RUN)}) | {
     "required": [],
 }
 
+OF_ONE_MODEL = {
+    "reference": _REFERENCE,
+    "iterations": _ITERATIONS,
+    "budget": _BUDGET,
+    "timeout": RESOURCES["timeout"],
+}
+"""Top-level keys that an item of `models` may set for itself."""
+
+_LISTED = {"name": _key("string", "Unique; else its class.", minLength=1), **OF_ONE_MODEL}
+
+_NAMES = {"items": {"type": "string"}, "minItems": 1}
+_SUITE = {
+    "name": _key("string", "The suite's name; `pplbench list` shows them."),
+    "path": _key("string", "For posteriordb: your clone.", format="path"),
+    "only": _key("array", "Run just these targets.", **_NAMES),
+    "skip": _key("array", "Leave these targets out.", **_NAMES | {"minItems": 0}),
+}
+
+MODEL_KEYS = ("model", "models", "suite")
+"""A spec has exactly one of them."""
+
 IMAGE_FORMATS = ["png", "svg", "pdf", "jpg", "jpeg", "eps", "ps", "tif", "tiff", "webp"]
 
 _FIGURES = {
@@ -120,6 +148,14 @@ SPEC = closed(
     {
         "$schema": _key("string", "Where your editor finds this schema."),
         "model": closed(_MODEL, "class"),
+        "models": _key(
+            "array",
+            "Several, in place of `model`.",
+            items=closed(_MODEL | _LISTED, "class"),
+            minItems=1,
+        ),
+        "suite": closed(_SUITE, "name")
+        | {"type": ["string", "object"], "description": "Named models, in place of `model`."},
         "ppls": _key("array", "The entries.", items=closed(_ENTRY, "name"), minItems=1),
         "iterations": _key("integer", "Draws per trial, with warm-up.", minimum=1, default=2000),
         "num_warmup": _key("integer", "Half of `iterations` unless set.", minimum=0),
@@ -163,11 +199,13 @@ SPEC = closed(
         "num_profiled": _key("integer", "Functions that a profile lists.", minimum=1, default=10),
         "strip_profiled_names": _key("boolean", "Shorten paths in profiles.", default=False),
     },
-    "model",
     "ppls",
 )
 
-RUN_KEYS = ("sweep", "repeats", "plugins", "base_dir", "output_root_dir", "save_samples", "figures")
+RUN_KEYS = (
+    "sweep", "repeats", "plugins", "base_dir", "output_root_dir", "save_samples", "figures",
+    "models", "suite",
+)  # fmt: skip
 """Keys that hold for a whole run, and so cannot be swept."""
 
 
@@ -196,6 +234,9 @@ def full_schema(catalogue: Catalogue) -> dict[str, Any]:
     model = _MODEL | {"class": _MODEL["class"] | {"examples": [m.name for m in catalogue.models]}}
     properties = SPEC["properties"] | {
         "model": closed(model, "class") | {"allOf": models},
+        "models": SPEC["properties"]["models"]
+        | {"items": closed(model | _LISTED, "class") | {"allOf": models}},
+        "suite": SPEC["properties"]["suite"] | {"examples": [s.name for s in catalogue.suites]},
         "ppls": SPEC["properties"]["ppls"] | {"items": closed(entry, "name")},
     }
     return {
@@ -203,4 +244,5 @@ def full_schema(catalogue: Catalogue) -> dict[str, Any]:
         "title": "pplbench experiment",
         **SPEC,
         "properties": properties,
+        "oneOf": [{"required": [key]} for key in MODEL_KEYS],
     }

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from pplbench.errors import InputError
 from pplbench.records.json_form import from_json, from_row, to_json, to_row
+from pplbench.records.leaderboard import Line
 from pplbench.records.models import Problem
 from pplbench.records.race import Answer, Race
 from pplbench.records.result import Result
@@ -115,10 +116,11 @@ class RunFolder:
         saved = (read_json(self.fit(name).path / "row.json") for name in manifest["fits"])
         return _results([item["row"] for item in saved if item and item["spec"] == spec], self.path)
 
-    def save_summary(self, results: Sequence[Result]) -> None:
+    def save_summary(self, results: Sequence[Result], leaderboard: Sequence[Line] = ()) -> None:
         rows = [to_row(result) for result in results]
         write_csv(self.path / "summary.csv", as_frame(rows).convert_dtypes())
-        write_json(self.path / "summary.json", {"format": FORMAT, "results": rows})
+        across = {"leaderboard": to_json(leaderboard)} if leaderboard else {}
+        write_json(self.path / "summary.json", {"format": FORMAT, "results": rows, **across})
 
     def summary(self) -> list[Result] | None:
         """None while a run is at work, and after one was killed."""

@@ -56,7 +56,7 @@ def _points(source: Source) -> Iterator[tuple[str, list[SavedFit]]]:
     # Equal data do not make an equal model: its arguments may set the prior.
     terms = {
         _text(point): [spec["model"].get("args", {}), spec.get("accuracy_threshold", default)]
-        for point, spec in expand(source.manifest["spec"])
+        for point, spec in expand(source.spec)
     }
     for alike in grouped(fits, lambda fit: fit.case):
         case, data = alike[0].case, next(filter(None, (fit.data for fit in alike)), None)

@@ -18,6 +18,7 @@ from pplbench.report.files import write_outputs
 from pplbench.report.progress import Detail, ProgressLog
 from pplbench.scoring.fit import unscored
 from pplbench.scoring.standings import results_in
+from pplbench.stats.leaderboard import leaderboard
 from pplbench.stats.ranks import ranked
 from pplbench.store.folder import RunFolder
 from pplbench.workflows.dispatch import Dispatcher
@@ -117,14 +118,16 @@ def fit_all(fitter: Fitter, only: Collection[str] | None = None) -> list[Result]
         if only is None or fit.entry.label in only or fitter.is_finished(fit)
     ]
     names = [unscored(fit).fit for fit in fits]
-    store.begin(plan.written, names, **describe_machine(), **executor.conditions)
+    suite = {"suite": plan.suite} if plan.suite else {}
+    store.begin(plan.written, names, **describe_machine(), **executor.conditions, **suite)
     fitter.log.begin(len(fits), executor.conditions)
     try:
         for fit in fits:  # Now, so that no environment is built while fits are timed.
             why_unavailable(fit.entry, executor, build=True)
         Dispatcher(fitter).run(fits)
     finally:
-        store.save_summary(ranked(store.finished()))
+        results = ranked(store.finished())
+        store.save_summary(results, leaderboard(results))
     return results_in(store)
 
 

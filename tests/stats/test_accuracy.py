@@ -14,6 +14,7 @@ from pplbench.stats.accuracy import measure
 from pplbench.stats.calibration import coverage
 from pplbench.stats.monte_carlo import autocorrelation_time
 from pplbench.stats.reference import Reference
+from pplbench.stats.uncertainty import log_time
 from tests.support.made_up import accuracy_of, binary_chains, normal_chains
 
 SHAPE = (4, 1000, 5)
@@ -142,11 +143,11 @@ def test_time_to_accuracy_is_the_last_crossing_and_charges_every_trial():
     x = np.resize([-1.0, 1.0], (2, 1000))[..., None]
     x[:, 100:200] += 1  # The running mean, 100 / n, is next under 0.2 after 500 draws.
     accuracy, cost = accuracy_of(x), 2 * (5 + np.arange(1, 1001) / 100)
-    seconds, low, high = accuracy.time_to(0.04, cost, [15, 15])
+    seconds, low, high = accuracy.cost_to(0.04, cost, log_time([15, 15]))
     assert 500 < accuracy.reached(0.04) <= 521
     assert seconds == pytest.approx(2 * (5 + accuracy.reached(0.04) / 100))
     assert low < seconds < high and accuracy.errors.min() == 0
-    assert accuracy.time_to(0.001, cost, [15, 15]) is None
+    assert accuracy.cost_to(0.001, cost, log_time([15, 15])) is None
 
 
 def test_the_range_of_reruns_holds_them():

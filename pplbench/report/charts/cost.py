@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
+from typing import Any
 
 import numpy as np
 
@@ -14,27 +15,39 @@ _CURVE_POINTS = 160
 
 def accuracy(fits: Sequence[SavedFit], detail: float) -> Iterator[Chart]:
     """Chains and approximations on the same axes."""
+    curves = [(fit, curve) for fit in fits if (curve := fit.scores.accuracy)]
+    by_time = [(fit, c.seconds, c.error, fit.times_measured) for fit, c in curves]
+    yield _error_against("accuracy", "time", "seconds", by_time, detail)
+    counted = [(f, c.gradients, c.error, f.gradients_measured) for f, c in curves]
+    counted = [curve for curve in counted if curve[1] is not None]
+    yield _error_against("accuracy-gradients", "gradients", "gradients", counted, detail)
+
+
+def _error_against(
+    name: str, what: str, unit: str, curves: Sequence[tuple[Any, ...]], detail: float
+) -> Chart:
+    """Each curve is a fit, its costs, its errors, and whether the costs were measured."""
     series, threshold = [], 0.0
-    for fit in fits:
-        if curve := fit.scores.accuracy:
-            threshold, label = fit.accuracy.threshold or 0, fit.label
-            least = threshold / 1000  # An error can be exactly 0.
-            seconds, error = np.maximum(curve.seconds, 1e-9), np.clip(curve.error, least, 1e30)
-            kept = spaced(len(error), max(24, _CURVE_POINTS * detail))
-            style, biased = 0 if fit.times_measured else 2, "biased" in fit.flags
-            bar, floor = seconds[-1] * np.array([0.92, 1.08]), max(fit.accuracy.floor or 0, least)
-            series += [
-                Series("line", seconds[kept], error[kept], entry=label, style=style),
-                Series("dots", seconds[-1:], error[-1:], entry=label, style=int(biased)),
-                Series("line", bar, [floor, floor], entry=label, name="floor"),
-            ]
-    yield Chart(
-        "accuracy",
-        "Error against time",
+    for fit, spent, error, measured in curves:
+        threshold, label = fit.accuracy.threshold or 0, fit.label
+        least = threshold / 1000  # An error can be exactly 0.
+        spent, error = np.maximum(spent, 1e-9), np.clip(error, least, 1e30)
+        kept = spaced(len(error), max(24, _CURVE_POINTS * detail))
+        style, biased = 0 if measured else 2, "biased" in fit.flags
+        bar, floor = spent[-1] * np.array([0.92, 1.08]), max(fit.accuracy.floor or 0, least)
+        series += [
+            Series("line", spent[kept], error[kept], entry=label, style=style),
+            Series("dots", spent[-1:], error[-1:], entry=label, style=int(biased)),
+            Series("line", bar, [floor, floor], entry=label, name="floor"),
+        ]
+    return Chart(
+        name,
+        f"Error against {what}",
         "A fit is accurate once it stays under the threshold. A hollow marker ends a biased fit. "
-        "Dashed curves have interpolated times. A short bar is the error that chance would give.",
+        f"Dashed curves have interpolated {'times' if unit == 'seconds' else 'counts'}. A short "
+        "bar is the error that chance would give.",
         series=series,
-        x=Axis("seconds, all trials, with warm-up", log=True),
+        x=Axis(f"{unit}, all trials, with warm-up", log=True),
         y=Axis("largest squared standardised error", log=True),
         guides=[Guide("y", threshold, "threshold")],
     )

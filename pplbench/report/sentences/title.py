@@ -11,6 +11,12 @@ _MOST_NAMES = 3
 
 
 def title(study: Study) -> str:
+    suites = [source.manifest.get("suite") for source in study.sources]
+    if all(suites):
+        named = (
+            f"the suite {suite['name']}, version {suite['version']}" for suite in suites if suite
+        )
+        return "; ".join(dict.fromkeys(named))
     specs = [
         (point.fits[0].model, study.sources_of(point.fits[:1])[0].spec_at(point.case))
         for point in study.points

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pplbench.records.result import ESS, LPD, TIME, Result, grouped
 from pplbench.report.sentences.closest import closest, closest_fit
+from pplbench.report.sentences.targets import over_targets
 from pplbench.report.study import Point, Study, ranked_overall
 from pplbench.report.text import case_title, joined, listed, number
 from pplbench.stats.flags import FLAGS
@@ -68,6 +69,8 @@ def headline(study: Study, most_points: int = _MOST_POINTS) -> list[str]:
     sentences = _of_point(points[0]) if len(points) == 1 else _tally(study)
     if study.answer:
         sentences = list(study.answer.sentences)
+    elif study.leaderboard:
+        sentences = [*over_targets(study.leaderboard), *sentences * (len(points) == 1)]
     elif 1 < len(points) <= most_points:
         sentences += [f"{study.title(point)}: {' '.join(_of_point(point))}" for point in points]
     elif len(points) > 1 and not any(point.ranked for point in points):

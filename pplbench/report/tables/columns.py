@@ -50,6 +50,8 @@ def _share(value: float | None) -> Cell:
 
 def _rhat(result: Result) -> Cell:
     """A row saves infinity as null, and only chains that froze apart have it."""
+    if (result.chains or 1) > 1:
+        return BLANK
     flags, cause = set(result.flags), result.convergence
     # The first release's rows name no cause.
     frozen = not cause.cause and result.trials > 1 and {"stuck", "not_converged"} <= flags
@@ -57,6 +59,20 @@ def _rhat(result: Result) -> Cell:
     if apart and result.rhat_max in (None, math.inf):
         return Cell("infinite", _LARGEST)
     return figure(result.rhat_max, 4)
+
+
+def _nested(result: Result) -> Cell:
+    if result.convergence.figure == "rhat_nested" and result.rhat_nested in (None, math.inf):
+        return Cell("infinite", _LARGEST)
+    return figure(result.rhat_nested, 4)
+
+
+def _gradients(result: Result, count: int | None) -> Cell:
+    if count is None:
+        return BLANK
+    text = "~" * (not result.gradients_measured) + f"{count:,}"
+    own = bool(result.gradients_self_reported)
+    return Cell(text, count, "self-reported" * own) if result.standing else Cell(f"({text})")
 
 
 def _khat(result: Result) -> Cell:
@@ -98,6 +114,7 @@ TEST_LPD = Column(
 TEST_SE = Column("± se", lambda r: figure(r.lpd_se, 2))
 PLL = Column("PLL", lambda r: figure(r.pll, 5))
 RHAT = Column("R-hat", _rhat, "R-hat\nmax")
+NESTED = Column("nested R-hat", _nested, "nested\nR-hat")
 BULK_ESS = Column(
     "bulk ESS",
     lambda r: _ess(r, r.ess_bulk.min),
@@ -130,6 +147,15 @@ LOO_SE = Column("± se", lambda r: figure(r.loo.se, 2))
 IN_50 = Column("Z₁ in 50% interval", lambda r: _share(r.coverage.within_50), "Z₁ in 50%\ninterval")
 IN_90 = Column("Z₁ in 90% interval", lambda r: _share(r.coverage.within_90), "in 90%")
 GRADIENTS = Column("gradients", lambda r: figure(r.gradients, 1))
+TO_ACCURACY = Column(
+    "gradients to accuracy",
+    lambda r: _gradients(r, r.gradients_to_accuracy),
+    "gradients to\naccuracy",
+    "Gradients to accuracy are of all trials: ~ if interpolated, in brackets if without a rank.",
+)
+AFTER_WARMUP = Column(
+    "after warm-up", lambda r: _gradients(r, r.gradients_to_accuracy_after_warmup), "after\nwarm-up"
+)
 COMPILE = Column("compile s", _compilation, "compile\ns")
 INFER = Column("infer s", lambda r: figure(r.infer_s), "infer\ns")
 CPU = Column("CPU s", lambda r: figure(r.cpu_s), "CPU\ns")
@@ -193,13 +219,14 @@ def _on_scale(own: Standing) -> list[float]:
 
 
 # The terminal's tables
-QUALITY = [PLL, TEST_LPD, TEST_SE, RHAT, BULK_ESS, TAIL_ESS, VARIANCE_ESS]
+QUALITY = [PLL, TEST_LPD, TEST_SE, RHAT, NESTED, BULK_ESS, TAIL_ESS, VARIANCE_ESS]
 CHECKS = [LOO, LOO_SE, KHAT, IN_50, IN_90, ERROR, FLOOR]
 COST = [COMPILE, INFER, CPU, MEMORY, LEAST_RATE, MEDIAN_RATE, MOST_RATE, PER_GRAD]
+GRADIENT_COST = [TO_ACCURACY, AFTER_WARMUP]
 
 # Those of the page and its exports
-LEADERBOARD = [ERROR, TEST_LPD, PLL, RHAT, BULK_ESS, LEAST_RATE, COMPILE, INFER]
+LEADERBOARD = [ERROR, TEST_LPD, PLL, RHAT, NESTED, BULK_ESS, LEAST_RATE, COMPILE, INFER]
 FURTHER_CHECKS = [
     SAME_MODEL, TAIL_ESS, VARIANCE_ESS, DIVERGENCES, CONSTANTS, KHAT, LOO, LOO_KHAT, IN_50, IN_90,
-    GRADIENTS, CPU, MEMORY,
+    GRADIENTS, TO_ACCURACY, AFTER_WARMUP, CPU, MEMORY,
 ]  # fmt: skip
