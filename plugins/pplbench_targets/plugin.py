@@ -86,7 +86,8 @@ _MODELS = [
         "dirichlet",
         f"{__package__}.dirichlet:Dirichlet",
         "A simplex with mass against its boundary",
-        {"dim": _count(20, "Elements of the simplex.", minimum=2)},
+        # Of two elements, the larger would often round to 1, and its upper tail be lost.
+        {"dim": _count(20, "Elements of the simplex.", minimum=3)},
         example={"dim": 5},
     ),
     ModelInfo(

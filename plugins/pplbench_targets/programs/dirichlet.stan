@@ -1,5 +1,5 @@
 data {
-  int<lower=2> dim;
+  int<lower=3> dim;
   vector<lower=0>[dim] alpha;
 }
 parameters {

@@ -5,7 +5,7 @@ constants at every gradient, which on targets this cheap is much of the time.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,7 @@ from pplbench.worker import Data
 @dataclass(frozen=True)
 class _Program:
     log_density: Callable[[Data], jax.Array]
-    prepare: Callable[[Data], Data] = field(default=lambda data: {})
+    prepare: Callable[[Data], Data] = lambda data: {}
 
     def model(self, data: Data) -> None:
         numpyro.factor("log_density", self.log_density(data))
@@ -38,9 +38,11 @@ def gaussian(data: Data) -> jax.Array:
     return -_half_squares(_free("x", data["dim"]))
 
 
-@_Program
-def ill_conditioned_gaussian(data: Data) -> jax.Array:
-    return -_half_squares(_free("x", data["dim"]) / data["sd"])
+def _scaled(data: Data) -> jax.Array:
+    return -_half_squares(_free("x", data["dim"]) * data["inverse_sd"])
+
+
+ill_conditioned_gaussian = _Program(_scaled, lambda data: {"inverse_sd": 1 / data["sd"]})
 
 
 @_Program
