@@ -50,8 +50,18 @@ class Nutpie:
         )
         (draws,), (stats,) = trace.get_arrow_trace()
         points = pyarrow.array(draws.column("x")).flatten().to_numpy().reshape(-1, target.dim)
-        diverging = pyarrow.array(stats.column("diverging")).to_numpy(zero_copy_only=False)
-        return points[self._num_warmup :], {"diverging": diverging[self._num_warmup :]}
+        diverging, steps = (
+            pyarrow.array(stats.column(name)).to_numpy(zero_copy_only=False)
+            for name in ("diverging", "n_steps")
+        )
+        kept = slice(self._num_warmup, None)
+        # nutpie's own count leaves out its searches for a step size, which are all in warm-up.
+        total = target.gradients_so_far or int(steps.sum())
+        return points[kept], {
+            "diverging": diverging[kept],
+            "gradients": steps[kept].astype(int),
+            "warmup_gradients": total - int(steps[kept].sum()),
+        }
 
 
 def _mass_matrix(adaptation: str) -> dict[str, Any]:

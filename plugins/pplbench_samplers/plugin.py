@@ -66,10 +66,29 @@ _MCLMC = {
 }
 _ADJUSTED_MCLMC = {
     "target_accept_prob": _acceptance(0.9),
-    # BlackJAX's tuner cannot go lower.
-    "integration_steps": _positive(2.0, "Mean steps per proposal.") | {"exclusiveMinimum": 1.1},
+    "integration_steps": {
+        # BlackJAX's tuner cannot go lower.
+        "anyOf": [{"const": "auto"}, {"type": "number", "exclusiveMinimum": 1.1}],
+        "default": "auto",
+        "description": "Mean steps per proposal. With auto, warm-up chooses.",
+    },
     "diagonal_preconditioning": _PRECONDITIONING,
-    "thinning": _thinning(4),
+    "thinning": _thinning(1),
+}
+_CHEES = {
+    "target_accept_prob": _acceptance(0.651),
+    # Ten times the paper's, since BlackJAX also averages the length after each update.
+    "learning_rate": _positive(0.25, "Adam's, for the log of the trajectory's length."),
+    "max_leapfrog_steps": _count(1000, "Most steps in a trajectory."),
+    "diagonal_preconditioning": _PRECONDITIONING,
+    "step_size": _FIRST_STEP | {"default": 0.1},
+    "thinning": _thinning(1),
+}
+_MEADS = {
+    "num_folds": _count(4, "Groups of chains. Each is tuned by another.") | {"minimum": 2},
+    "step_size_multiplier": _positive(0.5, "The step size, in widths of the narrowest direction."),
+    "damping_slowdown": _positive(1.0, "More keeps momentum short-lived for longer in warm-up."),
+    "thinning": _thinning(10),
 }
 _EMCEE = {
     "walkers_per_dim": _count(2, "Walkers per dimension. There are never fewer than 8.")
@@ -78,6 +97,7 @@ _EMCEE = {
     "spread": _positive(0.1, "Standard deviation of the other walkers around the start."),
     "thinning": _thinning(10),
 }
+_CHAINS = {"chees": 64, "meads": 64}
 
 
 @hookimpl
@@ -89,6 +109,8 @@ def pplbench_samplers() -> list[Sampler]:
         ("blackjax_nuts", "blackjax_samplers:Nuts", jax, _BLACKJAX_NUTS),
         ("mclmc", "blackjax_samplers:Mclmc", jax, _MCLMC),
         ("adjusted_mclmc", "blackjax_samplers:AdjustedMclmc", jax, _ADJUSTED_MCLMC),
+        ("chees", "blackjax_ensembles:Chees", [*jax, "optax"], _CHEES),
+        ("meads", "blackjax_ensembles:Meads", [*jax, "optax"], _MEADS),
         ("emcee", "emcee_sampler:sample", ["emcee"], _EMCEE),
     ]
     return [
@@ -98,7 +120,8 @@ def pplbench_samplers() -> list[Sampler]:
             packages=packages,
             infer_args=settings,
             exact=name != "mclmc",
-            recipe=f"{__package__}.recipes:{name}",
+            recipe=None if name in _CHAINS else f"{__package__}.recipes:{name}",
+            chains=_CHAINS.get(name),
         )
         for name, code, packages, settings in samplers
     ]

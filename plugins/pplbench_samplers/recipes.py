@@ -6,6 +6,7 @@
     What the library takes natively. The lines leave `draws`.
 """
 
+from pathlib import Path
 from textwrap import indent
 
 from pplbench import RecipeRequest
@@ -99,6 +100,21 @@ sampler = blackjax.mclmc(jax_log_density, **tuned._asdict())"""
 
 
 def adjusted_mclmc(request: RecipeRequest) -> dict[str, str]:
+    args = request.infer_args
+    if args["integration_steps"] != "auto":
+        return _adjusted_mclmc_with_given_steps(request)
+    tuning = f"""\
+state, tuning, _ = warm_up(jax_log_density, start, keys[0], {_tuning_steps(request)}, \
+{args["target_accept_prob"]}, {args["diagonal_preconditioning"]})
+sampler = blackjax.base.SamplingAlgorithm(None, \
+lambda key, state: transition(jax_log_density, tuning, key, state))"""
+    # Read, since importing it would bring JAX into the main process.
+    source = Path(__file__).with_name("microcanonical.py").read_text("utf-8")
+    tuner = source.split('"""', 2)[2]  # After its docstring
+    return {need: f"{tuner}\n{lines}" for need, lines in _blackjax(request, tuning).items()}
+
+
+def _adjusted_mclmc_with_given_steps(request: RecipeRequest) -> dict[str, str]:
     args = request.infer_args
     mean = float(args["integration_steps"])
     tuning = f"""\

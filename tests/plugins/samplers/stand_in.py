@@ -1,5 +1,6 @@
 """Gaussian posteriors that count their own calls, and a way to run a sampler as the worker does."""
 
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -12,6 +13,8 @@ from pplbench_samplers.plugin import pplbench_samplers
 from tests.plugins.ppl_contract import has_mean
 
 SAMPLERS = {sampler.name: sampler for sampler in pplbench_samplers()}
+ENSEMBLES = [name for name, sampler in SAMPLERS.items() if sampler.chains]
+SINGLE = [name for name in SAMPLERS if name not in ENSEMBLES]
 DIM = 3
 SD = np.array([0.5, 1.0, 3.0])
 PRECISION = np.linalg.inv(np.outer(SD, SD) * (0.5 + 0.5 * np.eye(DIM)))
@@ -94,8 +97,11 @@ def defaults(name):
     return {key: schema["default"] for key, schema in SAMPLERS[name].infer_args.items()}
 
 
-def compiled(name, posterior=InC, data=DATA, program=None, sizes=(300, 1500), **infer_args):
+def compiled(
+    name, posterior=InC, data=DATA, program=None, sizes=(300, 1500), chains=None, **infer_args
+):
     settings = settings_of(*sizes, defaults(name) | infer_args)
+    settings = replace(settings, chains=chains or SAMPLERS[name].chains)
     sampler = OwnSampler(program, settings, posterior, resolve_name(SAMPLERS[name].code))
     sampler.compile(data)
     return sampler

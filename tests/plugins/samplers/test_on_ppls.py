@@ -10,7 +10,7 @@ import pplbench
 from pplbench.worker import Target
 from pplbench.worker.target import Routes
 from tests.plugins.ppl_contract import Gaussian, Harness, trial
-from tests.plugins.samplers.stand_in import SAMPLERS, compiled, settings_of
+from tests.plugins.samplers.stand_in import ENSEMBLES, SINGLE, compiled, settings_of
 from tests.plugins.stan.direct import tool_path
 
 
@@ -139,17 +139,29 @@ def test_pyro_rejects_a_matrix_that_cannot_be_factorised(target_class):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", SAMPLERS)
+@pytest.mark.parametrize("name", SINGLE)
 @pytest.mark.parametrize("ppl", PROGRAMS)
 def test_draws_match_the_closed_form(target_class, ppl, name):
     first, second = Gaussian(1), Gaussian(2)
-    args = {"thinning": 2} if name in ("emcee", "mclmc", "adjusted_mclmc") else {}
+    args = {"thinning": 2} if name in ("emcee", "mclmc") else {}
     sampler = compiled(name, target_class(ppl), first.data, PROGRAMS[ppl], **args)
     assert first.holds(trial(sampler, first.data, 1)["values"])
     sampler.bind(second.data)
     values = trial(sampler, second.data, 1)["values"]
     assert second.holds(values)
     assert not first.holds(values)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ENSEMBLES)
+@pytest.mark.parametrize("ppl", PROGRAMS)
+def test_many_chains_match_the_closed_form(target_class, ppl, name):
+    exact, args = Gaussian(1), {"thinning": 3} if name == "meads" else {}
+    sampler = compiled(name, target_class(ppl), exact.data, PROGRAMS[ppl], (150, 100), 16, **args)
+    values = trial(sampler, exact.data, 1)["values"]
+    joined = {key: x.reshape(1600, *x.shape[2:]) for key, x in values.items()}
+    assert exact.holds(joined)
+    assert not Gaussian(2).holds(joined)
 
 
 def _spec(*entries):
@@ -166,11 +178,31 @@ def _spec(*entries):
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", STANS)
 def test_all_run_by_name_on_a_stan_program(run_spec, backend):
-    entries = ({"class": name, "backend": backend} for name in SAMPLERS)
+    entries = ({"class": name, "backend": backend} for name in SINGLE)
     for row in run_spec(_spec(*entries) | {"reference": "auto"}).rows:
         assert "biased" not in row["flags"], row["label"]
         assert row["rhat_max"] < 1.03, row["label"]
         assert (row["gradients"] is None) == (row["label"] == "stan-emcee")
+
+
+@pytest.mark.parametrize(
+    "device",
+    [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.gpu)],
+)
+@pytest.mark.parametrize("name", [*ENSEMBLES, "adjusted_mclmc"])
+def test_a_run_on_a_device_has_the_exact_answer_and_a_cost(run_spec, device, name):
+    spec = {
+        "model": {"class": "ill_conditioned_gaussian", "args": {"dim": 10}},
+        "iterations": 500 if name in ENSEMBLES else 3000,
+        "num_warmup": 300,
+        "trials": 4,
+        "seed": 1,
+        "device": device,
+        "ppls": [{"name": "numpyro", "inference": {"class": name}}],
+    }
+    (row,) = run_spec(spec).rows
+    assert (row["status"], row["flags"]) == ("ok", [])
+    assert 0 < row["gradients_to_accuracy_after_warmup"] < row["gradients_to_accuracy"]
 
 
 def test_a_wrong_setting_is_refused_before_any_work(tmp_path):

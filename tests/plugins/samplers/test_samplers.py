@@ -1,3 +1,4 @@
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,8 +11,8 @@ from pplbench.worker import Unavailable
 from tests.plugins.ppl_contract import has_mean, trial
 from tests.plugins.samplers.stand_in import (
     DATA,
-    SAMPLERS,
     SD,
+    SINGLE,
     InPython,
     compiled,
     defaults,
@@ -23,7 +24,7 @@ WALLED = DATA | {"wall": DATA["mean"][0]}
 FEW_SWEEPS = {"emcee": {"thinning": 2}}
 
 
-@pytest.fixture(scope="module", params=list(SAMPLERS))
+@pytest.fixture(scope="module", params=SINGLE)
 def name(request):
     return request.param
 
@@ -76,6 +77,23 @@ def test_counts_are_those_that_the_posterior_saw(fitted, name):
             assert result.gradients == result.seen.gradients > 1800
 
 
+def test_the_samplers_own_counts_are_exact(fitted, sampler, name):
+    sampler.bind(WALLED)  # Where trajectories also end early
+    if name in ("emcee", "walnuts"):
+        assert fitted.first.work is None
+        return
+    _, (_, told) = sampler._given_target(partial(sampler._sample, seed=1), 1)
+    total = int(told["warmup_gradients"] + told["gradients"].sum())
+    assert total == sampler._routes.take_counts()[1] == fitted.walled.seen.gradients
+    np.testing.assert_allclose(fitted.walled.work[300:], told["gradients"])
+
+
+def test_nutpies_counts_per_draw_are_what_more_draws_cost():
+    """Its count of warm-up is the remainder, so their sum shows nothing."""
+    short, long = (trial(compiled("nutpie", sizes=(100, n)), DATA, 1) for n in (50, 400))
+    assert long["gradients"] - short["gradients"] == long["stats"]["gradients"][50:].sum()
+
+
 def test_the_first_gradient_is_at_the_initial_point(fitted, sampler, name):
     sampler.bind(DATA)
     expected = np.zeros(3) if name == "emcee" else sampler._initial_point(2)
@@ -85,7 +103,7 @@ def test_the_first_gradient_is_at_the_initial_point(fitted, sampler, name):
 def test_rejected_points_are_never_drawn_and_count_as_divergences(fitted, name):
     z = (fitted.walled.x[:, 0] - WALLED["wall"]) / SD[0]
     assert z.min() >= 0
-    if "mclmc" not in name:  # At a wall one is biased, and the other's tuned step collapses.
+    if name != "mclmc":  # At a wall it is biased.
         assert has_mean(z[None], stats.halfnorm.mean())
     if name in ("nutpie", "blackjax_nuts", "adjusted_mclmc"):
         assert fitted.first.divergences == 0
@@ -124,6 +142,7 @@ def test_a_gradient_that_only_python_has_serves_too(method):
         pytest.param("emcee", {"move": "differential_evolution"}, marks=pytest.mark.slow),
         pytest.param("blackjax_nuts", {"dense_mass": True}, marks=pytest.mark.slow),
         pytest.param("adjusted_mclmc", {"integration_steps": 3}, marks=pytest.mark.slow),
+        pytest.param("adjusted_mclmc", {"diagonal_preconditioning": False}, marks=pytest.mark.slow),
         pytest.param("mclmc", {"diagonal_preconditioning": False}, marks=pytest.mark.slow),
     ],
 )
@@ -143,6 +162,7 @@ def test_a_setting_changes_the_draws_but_not_their_distribution(method, setting)
         ("walnuts", 0),
         ("emcee", 0),
         pytest.param("blackjax_nuts", 0, marks=pytest.mark.slow),
+        pytest.param("adjusted_mclmc", 20, marks=pytest.mark.slow),
     ],
 )
 def test_the_least_warm_up_gives_draws(method, num_warmup):
@@ -151,7 +171,7 @@ def test_the_least_warm_up_gives_draws(method, num_warmup):
 
 
 @pytest.mark.parametrize(
-    ("method", "num_warmup"), [("nutpie", 0), ("mclmc", 2), ("adjusted_mclmc", 4)]
+    ("method", "num_warmup"), [("nutpie", 0), ("mclmc", 2), ("adjusted_mclmc", 19)]
 )
 def test_too_little_warm_up_is_refused(method, num_warmup):
     with pytest.raises(Unavailable, match="Raise num_warmup"):
