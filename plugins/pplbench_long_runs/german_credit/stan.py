@@ -1,0 +1,5 @@
+"""German credit in Stan."""
+
+from pathlib import Path
+
+source = Path(__file__).with_name("model.stan")
