@@ -184,8 +184,8 @@ def _refuse_too_many_fits(written: Any) -> None:
     """Before the schema is checked, which would be slow on such a spec. So any key may be wrong."""
     spec = written if isinstance(written, dict) else {}
     sweep = spec["sweep"] if isinstance(spec.get("sweep"), dict) else {}
-    axes = [spec.get("ppls"), spec.get("models"), *sweep.values()]
-    axes = [values for values in axes if isinstance(values, list)]
+    given = spec.get("ppls"), spec.get("models"), *sweep.values()
+    axes = [values for values in given if isinstance(values, list)]
     repeats = spec["repeats"] if isinstance(spec.get("repeats"), int | float) else 1
     if (fits := math.prod(map(len, axes)) * int(repeats)) > MAX_FITS:
         count = f"{fits:,}" if fits < 10**30 else "over 1e30"

@@ -6,6 +6,7 @@ Arrays hold each trial's `size` chains side by side.
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.special import fdtrc
 
 from pplbench.stats.agreement import agreement, arrival
 from pplbench.stats.monte_carlo import autocorrelation_time
@@ -36,7 +37,11 @@ def coupling(x: np.ndarray, size: int, ess: np.ndarray) -> np.ndarray:
     """By how much an `ess` of (scalar, chain, draw) is too high, as a log, and the least it is."""
     time, dof = _coupled_time(x.transpose(1, 2, 0), size)
     excess = np.log(ess * np.maximum(time, 1e-9) / x[0].size) + 1 / dof  # A log is biased low.
-    return np.stack([excess, excess - _SURE * np.sqrt(2 / dof)])
+    # ArviZ sees too few lags in very short chains, but the spread of their means tells.
+    chains = x.shape[1]
+    too_short = np.log(ess / chains * x.mean(axis=2).var(axis=1, ddof=1) / x.var(axis=(1, 2)))
+    surely = excess - _SURE * np.sqrt(2 / dof), too_short - _SURE * np.sqrt(2 / (chains - 1))
+    return np.stack([excess, np.fmax(*surely)])
 
 
 def discounts(excess: np.ndarray, least: np.ndarray) -> np.ndarray:
@@ -57,9 +62,14 @@ def nested_rhat(scores: np.ndarray, size: int) -> np.ndarray:
 
 def ensemble_agreement(scores: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The p-values of `agreement` and `arrival`, for trials in the place of chains."""
-    means = scores.reshape(len(scores), -1, size, scores.shape[2]).mean(axis=2)
+    by_trial = scores.reshape(len(scores), -1, size, scores.shape[2])
+    means, trials = by_trial.mean(axis=2), by_trial.shape[1]
+    # Means that move slowly look apart. They are not, if independent chains would give as much.
+    between = size * means.mean(axis=2).var(axis=1, ddof=1)
+    within = by_trial.mean(axis=3).var(axis=2, ddof=1).mean(axis=1)
+    by_chance = fdtrc(trials - 1, trials * (size - 1), between / within)
     spread = np.maximum(means.std(axis=(1, 2), keepdims=True), size**-0.5)
-    return agreement(means), arrival(means / spread)
+    return np.fmax(agreement(means), by_chance), arrival(means / spread)
 
 
 def in_lockstep(draws: np.ndarray) -> bool:

@@ -62,19 +62,11 @@ def leaderboard(results: Sequence[Result]) -> list[Line]:
     if not (entries := by_label(fits := contestants(results))):
         return []
     base = baseline([own[0] for own in entries.values()])
-    lines = [
-        Line(
-            label,
-            sum(map(solved, own)),
-            len(own),
-            *(
-                _relative(fits, label, base, c)
-                for c in (gradients, gradients_after_warmup, seconds)
-            ),
-            base,
-        )
-        for label, own in entries.items()
-    ]
+    lines = []
+    for label, own in entries.items():
+        costs = gradients, gradients_after_warmup, seconds
+        total, drawing, time = (_relative(fits, label, base, cost) for cost in costs)
+        lines.append(Line(label, sum(map(solved, own)), len(own), total, drawing, time, base))
 
     def order(line: Line) -> tuple[float, float]:
         return -line.solved / line.attempted, line.relative_seconds.value or math.inf

@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -76,3 +77,19 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def compiles(tmp_path):
+    finder = shutil.which("pdflatex") and shutil.which("kpsewhich")
+    if not finder or subprocess.run([finder, "booktabs.sty"], capture_output=True).returncode:
+        pytest.skip("needs pdflatex and booktabs, as in Debian's texlive-latex-recommended")
+
+    def typeset(tables):
+        inputs = [rf"\input{{{table.relative_to(tmp_path)}}}\par" for table in tables]
+        lines = [r"\documentclass{article}\usepackage{booktabs}\begin{document}", *inputs]
+        (tmp_path / "paper.tex").write_text("\n".join([*lines, r"\end{document}"]))
+        command = ["pdflatex", "-no-shell-escape", "-halt-on-error", "-interaction=nonstopmode"]
+        return subprocess.run([*command, "paper.tex"], cwd=tmp_path, capture_output=True)
+
+    return typeset

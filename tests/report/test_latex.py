@@ -1,29 +1,8 @@
 """The exported tables, through LaTeX itself."""
 
-import shutil
-import subprocess
-
-import pytest
-
 from tests.report.reading import edited
 
 _LABEL = "[a]*_#$%&{b}~^\\`<|>\"' --é"
-
-
-@pytest.fixture
-def compiles(tmp_path):
-    finder = shutil.which("pdflatex") and shutil.which("kpsewhich")
-    if not finder or subprocess.run([finder, "booktabs.sty"], capture_output=True).returncode:
-        pytest.skip("needs pdflatex and booktabs, as in Debian's texlive-latex-recommended")
-
-    def typeset(tables):
-        inputs = [rf"\input{{{table.relative_to(tmp_path)}}}\par" for table in tables]
-        lines = [r"\documentclass{article}\usepackage{booktabs}\begin{document}", *inputs]
-        (tmp_path / "paper.tex").write_text("\n".join([*lines, r"\end{document}"]))
-        command = ["pdflatex", "-no-shell-escape", "-halt-on-error", "-interaction=nonstopmode"]
-        return subprocess.run([*command, "paper.tex"], cwd=tmp_path, capture_output=True)
-
-    return typeset
 
 
 def test_every_table_compiles(compiles, normal, sweep, all_failed, cli, tmp_path):

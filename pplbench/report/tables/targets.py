@@ -85,7 +85,7 @@ def _grid(study: Study, unit: str, note: str, cost: Callable[[Result], Cell]) ->
     for title, fits in study.cases:
         if cells := {f.label: cost(f) if solved(f) else _unsolved(f) for f in contestants(fits)}:
             records.append(Record(title, [cells.get(label, BLANK) for label in labels]))
-    return Table(f"grid-{unit}", "", note, unit, columns=["target", *labels], records=records)
+    return Table("grid", "", note, unit, columns=["target", *labels], records=records)
 
 
 def _gradients(fit: Result) -> Cell:
