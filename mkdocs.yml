@@ -10,6 +10,7 @@ validation:
 nav:
   - index.md
   - race.md
+  - suites.md
   - your-model.md
   - Experiments:
       - spec.md
@@ -17,6 +18,7 @@ nav:
       - large-studies.md
       - from-ppl-bench.md
   - Results:
+      - suite-results.md
       - results.md
       - metrics.md
       - verdicts.md
@@ -27,6 +29,8 @@ nav:
       - run-folder.md
   - Models:
       - models.md
+      - targets.md
+      - real-posteriors.md
       - pfc.md
       - pfc-library.md
       - posteriordb.md

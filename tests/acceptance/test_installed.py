@@ -150,3 +150,18 @@ def test_a_tutorial_works_and_its_new_project_passes_untouched(
     assert re.search(r"= 2 passed in ", output) and re.search(expected, output), output
     (run,) = (tmp_path / name / "outputs").iterdir()
     assert sound_rows(run)
+
+
+@pytest.mark.parametrize(("name", "chains"), [("mala", None), ("many", 64)])
+def test_a_lone_sampler_gets_a_leaderboard_from_one_command(with_jax, tmp_path, name, chains):
+    page = (ROOT / "docs" / "extending" / "sampler.md").read_text()
+    sources = {
+        "mala": (ROOT / "examples" / "sampler" / "mala.py").read_text(),
+        "many": page.partition('title="many.py"\n')[2].partition("```")[0],
+    }
+    (tmp_path / f"{name}.py").write_text(sources[name])
+    print(output := with_jax.run(f"time pplbench suite {name}.py:sample", tmp_path))
+    summary = json.loads(next(tmp_path.glob("outputs/*/summary.json")).read_text())
+    line = next(line for line in summary["leaderboard"] if line["label"] == "numpyro-sample")
+    assert line["attempted"] == 6 and line["solved"] and line["relative_gradients"]["value"]
+    assert summary["results"][1]["chains"] == chains and "numpyro-sample solves" in output
