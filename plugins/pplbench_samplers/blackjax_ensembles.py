@@ -36,20 +36,19 @@ class Chees(_Ensemble):
         require_tuning("chees", steps)
         if len(x) < 2:
             raise Unavailable("chees tunes by comparing chains. Set inference.chains to 2 or more.")
-        adaptation = blackjax.chees_adaptation(
-            log_density,
-            len(x),
-            target_acceptance_rate=args["target_accept_prob"],
-            max_leapfrog_steps=int(args["max_leapfrog_steps"]),
-            mass_matrix_estimation="diagonal" if args["diagonal_preconditioning"] else None,
-            adaptation_info_fn=lambda *seen: {"steps": integration_steps(*seen)},
+        scale, gradients = jnp.ones_like(x[0]), 0
+        if args["diagonal_preconditioning"]:
+            # BlackJAX keeps the length that it found in the old units, so that is tuned afresh.
+            first_key, key = jax.random.split(key)
+            states, tuned, gradients = _chees(log_density, x, first_key, steps // 2, args, True)
+            x, scale = states.position, jnp.sqrt(tuned["inverse_mass_matrix"])
+            steps -= steps // 2
+        states, tuned, more = _chees(lambda z: log_density(z * scale), x / scale, key, steps, args)
+        states = states._replace(
+            position=states.position * scale, logdensity_grad=states.logdensity_grad / scale
         )
-        optimiser = optax.adam(args["learning_rate"], b1=0, b2=0.95)
-        (states, tuned), seen = adaptation.run(
-            key, x, float(args["step_size"]), optimiser, steps, max_sampling_steps=2**24
-        )
-        step = _on_each(hamiltonian(blackjax.dynamic_hmc(log_density, **tuned).step))
-        return Tuned(states, step, len(x) + seen.get("steps").sum())
+        hmc = blackjax.dynamic_hmc(log_density, **tuned | {"inverse_mass_matrix": scale**2})
+        return Tuned(states, _on_each(hamiltonian(hmc.step)), gradients + more)
 
 
 class Meads(_Ensemble):
@@ -84,6 +83,25 @@ class Meads(_Ensemble):
         # Each of the two adaptations starts with a gradient.
         each = 2 + spreading * _SPREADING_STEPS + adapting + settling
         return Tuned(states, step, jnp.asarray(chains * each))
+
+
+def _chees(
+    log_density: Any, x: jax.Array, key: jax.Array, steps: int, args: Any, scaling: bool = False
+) -> tuple[Any, dict[str, Any], Any]:
+    """The states and parameters after one adaptation, and its gradients."""
+    adaptation = blackjax.chees_adaptation(
+        log_density,
+        len(x),
+        target_acceptance_rate=args["target_accept_prob"],
+        max_leapfrog_steps=int(args["max_leapfrog_steps"]),
+        mass_matrix_estimation="diagonal" if scaling else None,
+        adaptation_info_fn=lambda *seen: {"steps": integration_steps(*seen)},
+    )
+    optimiser = optax.adam(args["learning_rate"], b1=0, b2=0.95)
+    (states, tuned), seen = adaptation.run(
+        key, x, float(args["step_size"]), optimiser, steps, max_sampling_steps=2**24
+    )
+    return states, tuned, len(x) + seen.get("steps").sum()
 
 
 def _spread_out(log_density: Any, x: jax.Array, key: jax.Array, transitions: int) -> jax.Array:

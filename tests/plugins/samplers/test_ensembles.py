@@ -9,7 +9,7 @@ from scipy import stats
 
 from pplbench.worker import Unavailable
 from tests.plugins.ppl_contract import trial
-from tests.plugins.samplers.stand_in import DATA, ENSEMBLES, SD, compiled
+from tests.plugins.samplers.stand_in import DATA, ENSEMBLES, SD, InPython, compiled
 
 CHAINS, WARMUP, DRAWS = 64, 200, 50
 FAR = {"mean": DATA["mean"] + 300 * SD}
@@ -80,6 +80,18 @@ def test_the_samplers_own_counts_are_exact(fitted, sampler):
     assert told["gradients"].shape == (CHAINS, DRAWS)
     total = int(told["warmup_gradients"] + told["gradients"].sum())
     assert total == sampler._routes.take_counts()[1] == fitted.walled.seen
+
+
+@pytest.mark.slow
+def test_the_length_of_chees_does_not_depend_on_the_posteriors_units():
+    class Wide(InPython):
+        def log_density_and_gradient(self, x):
+            value, gradient = super().log_density_and_gradient(x / 100)
+            return value, gradient / 100
+
+    result = trial(compiled("chees", Wide, sizes=(WARMUP, DRAWS), chains=16), DATA, 1)
+    assert holds(result["values"]["x"] / 100, DATA["mean"])
+    assert result["stats"]["gradients"].mean() < 5
 
 
 @pytest.mark.parametrize(
