@@ -93,8 +93,7 @@ def largest_z(posterior, reference):
 )
 def test_a_reference_agrees_with_a_run_of_stan(run_spec, name, adapt_delta):
     stan = entry("stan", backend="stanli", infer_args={"adapt_delta": adapt_delta})
-    stan["num_warmup"] = 500
-    run = run_spec(spec(name, stan, iterations=3000, trials=4))
+    run = run_spec(spec(name, stan, iterations=3000, num_warmup=500, trials=4))
     (row,) = run.rows
     posterior, reference = (
         run.posterior(row["label"]),
