@@ -26,7 +26,7 @@ NAMES = tuple(_MODELS)
 @hookimpl
 def pplbench_models() -> list[ModelInfo]:
     return [
-        ModelInfo(name, f"{__package__}.{name}.model:{model}", summary)
+        ModelInfo(name, f"{__package__}.{name}.model:{model}", summary, gives_way=True)
         for name, (model, summary) in _MODELS.items()
     ]
 

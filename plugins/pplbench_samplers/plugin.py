@@ -122,6 +122,7 @@ def pplbench_samplers() -> list[Sampler]:
             exact=name != "mclmc",
             recipe=None if name in _CHAINS else f"{__package__}.recipes:{name}",
             chains=_CHAINS.get(name),
+            gives_way=name in ("chees", "meads"),
         )
         for name, code, packages, settings in samplers
     ]

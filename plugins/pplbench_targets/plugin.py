@@ -1,5 +1,6 @@
 """Registers the targets with exact answers, and their programs."""
 
+from dataclasses import replace
 from typing import Any
 
 from pplbench import ModelInfo, Program, hookimpl
@@ -120,7 +121,7 @@ _MODELS = [
 
 @hookimpl
 def pplbench_models() -> list[ModelInfo]:
-    return _MODELS
+    return [replace(model, gives_way=True) for model in _MODELS]
 
 
 @hookimpl

@@ -28,6 +28,12 @@ def resolve_suite(
     kept = set(wanted.get("only", items)) - set(wanted.get("skip", ()))
     if not kept:
         raise InputError("suite: `only` and `skip` leave no target. Remove a name from `skip`.")
+    for name in sorted(kept):
+        if rival := catalogue.displaced.get(items[name]["class"]):
+            raise InputError(
+                f"suite: the {rival} has a model of its own called {items[name]['class']!r}, "
+                "which would pass for the suite's. Rename it, or `skip` that target."
+            )
     overridden = OF_ONE_MODEL.keys() & written.keys()  # The user's word comes before the suite's.
     models = [
         {"seed": 0} | {key: value for key, value in item.items() if key not in overridden}

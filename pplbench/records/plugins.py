@@ -30,6 +30,8 @@ class ModelInfo:
     defined_by: str | None = None
     """If the model is nothing but a program: the PPL of that program, or `*` for the program of a
     spec's first entry. Its variables, density and likelihood then come from the programs."""
+    gives_way: bool = False
+    """Whether another plugin's model of this name displaces it and its programs, without error."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,8 @@ class Sampler:
     `sampling`. It runs in the main process."""
     chains: int | None = None
     """If it runs many chains in one trial: how many, unless `inference.chains` says otherwise."""
+    gives_way: bool = False
+    """Whether another plugin's sampler of this name displaces it, without error."""
 
 
 @dataclass(frozen=True)

@@ -35,9 +35,31 @@ class Catalogue:
     records: list[tuple[Owner, Any]] = field(default_factory=list)
     broken: list[Broken] = field(default_factory=list)
     code: CodeIndex = field(default_factory=CodeIndex)
+    displaced: dict[str, Owner] = field(default_factory=dict)
+    """The names of models that gave way, and to whom."""
 
     def add(self, owner: Owner, records: Iterable[Any]) -> None:
         self.records += [(owner, record) for record in records]
+
+    def give_way(self) -> None:
+        """A name that a release adds must not break the plugins that already use it."""
+        named = [(o, r) for o, r in self.records if isinstance(r, ModelInfo | Sampler)]
+        firm = {
+            (type(record), name): owner
+            for owner, record in named
+            if not record.gives_way
+            for name in (record.name, *getattr(record, "aliases", ()))
+        }
+        for owner, record in named:
+            if record.gives_way and (rival := firm.get((type(record), record.name))):
+                self.records.remove((owner, record))
+                if isinstance(record, ModelInfo):
+                    self.displaced[record.name] = rival
+                    self.records = [
+                        (o, r)
+                        for o, r in self.records
+                        if (o, getattr(r, "model", None)) != (owner, record.name)
+                    ]
 
     @property
     def models(self) -> list[ModelInfo]:

@@ -39,6 +39,7 @@ def discover(local_files: Iterable[str | Path] = ()) -> Catalogue:
             catalogue.broken.append(Broken(owner, _cause(error)))
     for file in dict.fromkeys(Path(file).resolve() for file in local_files):
         _add_local(catalogue, file)
+    catalogue.give_way()
     return catalogue
 
 

@@ -140,3 +140,19 @@ def test_the_command_reads_how_many_chains_a_sampler_takes(tmp_path, monkeypatch
     assert entries(chains=12) == alone | dict.fromkeys(
         ["a-sample", "many", "few", "Compiled", "chees"], 12
     )
+
+
+def test_plugins_keep_the_names_that_they_had_first(package):
+    source = (
+        "from pplbench import ModelInfo, Sampler, hookimpl\n"
+        "@hookimpl\ndef pplbench_models(): return [ModelInfo('mixture', 'mine:Model')]\n"
+        "@hookimpl\ndef pplbench_samplers(): return [Sampler('chees', 'mine:sample')]\n"
+    )
+    package("mine", source, entry_points_txt="[pplbench]\nmine = mine\n")
+    catalogue = discover()
+    assert catalogue.model("mixture").code == "mine:Model" and not catalogue.conflicts()
+    assert catalogue.sampler("chees").code == "mine:sample"
+    assert not catalogue.programs("mixture", "stan") and catalogue.programs("funnel", "stan")
+    with pytest.raises(InputError, match="would pass for the suite's"):
+        cases(suite="quick")
+    assert "funnel" in cases(suite={"name": "quick", "skip": ["mixture"]})

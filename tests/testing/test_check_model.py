@@ -15,8 +15,8 @@ def spec(model, **args):
 
 
 def test_sound_models_pass():
-    check_model(spec("clusters", n=10_000))
-    check_model(spec("clusters", n=3))
+    check_model(spec("mixture", n=10_000))
+    check_model(spec("mixture", n=3))
     check_model(spec("regression"), outcome="Y")
     check_model(ROOT / "examples" / "local_model" / "spec.json")
 
@@ -25,12 +25,12 @@ def test_sound_models_pass():
 @pytest.mark.parametrize("fault", ["one_per_batch", "one_for_all"])
 def test_a_mixture_component_shared_by_all_items_is_rejected(fault, n):
     with pytest.raises(AssertionError, match="draw every latent value afresh for each unit"):
-        check_model(spec("clusters", n=n, fault=fault))
+        check_model(spec("mixture", n=n, fault=fault))
 
 
 def test_a_likelihood_without_its_constant_is_rejected():
     with pytest.raises(AssertionError, match=r"sums to 2\.[45]"):
-        check_model(spec("clusters", fault="no_constant"))
+        check_model(spec("mixture", fault="no_constant"))
 
 
 @pytest.mark.parametrize(

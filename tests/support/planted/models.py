@@ -10,7 +10,7 @@ from pplbench import Model, ModelInfo, Problem, Variable, hookimpl
 
 
 @dataclass
-class Clusters(Model):
+class Mixture(Model):
     """An equal mixture of two normals, centred at -5 and 5. Only their sd is unknown."""
 
     n: int
@@ -86,4 +86,4 @@ class Regression(Model):
 @hookimpl
 def pplbench_models():
     args = {"n": {"default": 100}, "fault": {"default": "none"}}
-    return [ModelInfo(m, f"{__name__}:{m.title()}", args=args) for m in ("clusters", "regression")]
+    return [ModelInfo(m, f"{__name__}:{m.title()}", args=args) for m in ("mixture", "regression")]
