@@ -1,13 +1,16 @@
 """ChEES and MEADS, whose chains start almost at one point."""
 
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from pplbench.plan.field import Stable
 from pplbench.worker import Unavailable
+from pplbench.workflows.race.lineup import opening_plan
 from tests.plugins.ppl_contract import trial
 from tests.plugins.samplers.stand_in import DATA, ENSEMBLES, SD, InPython, compiled
 
@@ -126,3 +129,13 @@ def test_a_setting_changes_the_draws_but_not_their_distribution(name, setting):
     )
     assert holds(changed, DATA["mean"])
     assert not np.allclose(usual, changed)
+
+
+def test_a_race_leaves_them_out():
+    program = Path(__file__).parents[3] / "examples/race/regression.stan"
+    plan = opening_plan([str(program)], str(program.with_name("data.json")), 0)
+    [fit] = plan.fits()
+    stable = Stable(fit.entry, "", True, False, plan.catalogue, lambda method: True)
+    names = {entrant.method.name for entrant in stable.entrants(None, diverges=True)}
+    assert "adjusted_mclmc" in names
+    assert names.isdisjoint(ENSEMBLES)
