@@ -30,7 +30,7 @@ _HARD = {
     "item_response": 40,
     "eight_schools": 10,
 }
-_HARD_TIMEOUT_S = 900
+_HARD_TIMEOUT_S = 600
 
 
 @hookimpl

@@ -12,6 +12,12 @@ from pplbench.worker.api import Clock
 _COMPILING = "/jax/core/compile/"
 
 
+def finish_jax_work() -> None:
+    """JAX computes in the background."""
+    for array in sys.modules["jax"].live_arrays() if "jax" in sys.modules else ():
+        array.block_until_ready()
+
+
 class JitTimer:
     """Make one per process, since JAX keeps its listeners."""
 
@@ -46,9 +52,7 @@ class JitTimer:
         if clock := self._watching(event):
             self._depth += 1
             if self._depth == 1:
-                # JAX computes in the background, and that must not go on while the clock stands.
-                for array in sys.modules["jax"].live_arrays():
-                    array.block_until_ready()
+                finish_jax_work()  # It must not go on while the clock stands.
                 self._pause.enter_context(clock.paused())
                 self._since = time.perf_counter()
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pplbench.worker.api import CGradient, Settings, Unavailable, Unconstrained
+from pplbench.worker.jit import finish_jax_work
 
 if TYPE_CHECKING:
     from pplbench.worker.c_calls import Counter
@@ -115,7 +116,8 @@ class Target:
 
     @property
     def gradients_so_far(self) -> int:
-        """In this trial, by every route that is counted. JAX must have finished computing."""
+        """In this trial, by every route that is counted."""
+        finish_jax_work()
         return self.gradient_calls + self._routes.counts()[1]
 
     def log_density(self, x: np.ndarray) -> float:

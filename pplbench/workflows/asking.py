@@ -13,6 +13,7 @@ from pplbench.execution.trials import run_trials, temporary_folder
 from pplbench.plan.cases import Case, CaseData, Fit
 from pplbench.plan.entries import Entry
 from pplbench.records.request import Inputs, Request, Watcher
+from pplbench.records.result import name_in
 from pplbench.registry.catalogue import Catalogue
 from pplbench.store.archives import Archives
 from pplbench.worker.api import Data, Unavailable
@@ -66,6 +67,8 @@ class Interview:
             kept = Answer(**cache.read(key))
             if not changed_file(kept.files, entry.folder):
                 return kept
-        logger.warning("%s %s.", doing, entry.own.written if entry.own else "the model's program")
+        name = name_in(self.case.point)
+        unnamed = f"the program of {name}" if name else "the model's program"
+        logger.warning("%s %s.", doing, entry.own.written if entry.own else unnamed)
         cache.write(key, ask(request, self.data.data_of(entry), question, self.executor))
         return Answer(**cache.read(key))
