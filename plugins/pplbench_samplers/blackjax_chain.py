@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pplbench.worker import Target, Unavailable, Values
+from pplbench_samplers.thinning import thinning_of
 
 Step = Callable[[jax.Array, Any], tuple[Any, Values]]
 """From a key and a state: the next state, and statistics that add up over thinned transitions."""
@@ -25,10 +26,9 @@ class Tuned(NamedTuple):
 
 
 class Chain(ABC):
-    def __init__(
-        self, target: Target, *, num_warmup: int, num_draws: int, thinning: int, **settings: Any
-    ) -> None:
-        sizes = num_warmup * int(thinning), num_draws, int(thinning)
+    def __init__(self, target: Target, *, num_warmup: int, num_draws: int, **settings: Any) -> None:
+        thinning = thinning_of(settings)
+        sizes = num_warmup * thinning, num_draws, thinning
         lowered = _run.lower(
             type(self).tune,
             sizes,

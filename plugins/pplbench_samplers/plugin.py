@@ -73,7 +73,7 @@ _ADJUSTED_MCLMC = {
         "description": "Mean steps per proposal. With auto, warm-up chooses.",
     },
     "diagonal_preconditioning": _PRECONDITIONING,
-    "thinning": _thinning(1),
+    "thinning": _thinning(1) | {"type": ["integer", "null"], "default": None},
 }
 _CHEES = {
     "target_accept_prob": _acceptance(0.651),

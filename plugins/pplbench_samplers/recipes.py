@@ -10,6 +10,7 @@ from pathlib import Path
 from textwrap import indent
 
 from pplbench import RecipeRequest
+from pplbench_samplers.thinning import thinning_of
 
 _NUMPY, _JAX = "log_density_and_gradient", "jax_log_density"
 _SLOWER = "# Each gradient passes through Python, so a small model is slower than was timed."
@@ -157,7 +158,7 @@ points = np.array([first_walker(start) for start in starts])"""
 
 def _blackjax(request: RecipeRequest, tuning: str) -> dict[str, str]:
     """`tuning` goes from `start` and two `keys` to `state` and `sampler`."""
-    thinning = int(request.infer_args["thinning"])
+    thinning = thinning_of(request.infer_args)
     kept = f"[{thinning - 1}::{thinning}]" if thinning > 1 else ""
     lines = f"""
 import blackjax
@@ -177,7 +178,7 @@ points = np.array([chain(seed, start) for seed, start in enumerate(starts)])"""
 
 
 def _tuning_steps(request: RecipeRequest) -> int:
-    return request.num_warmup * int(request.infer_args["thinning"])
+    return request.num_warmup * thinning_of(request.infer_args)
 
 
 def _starts(request: RecipeRequest, density_at_x: str) -> str:

@@ -60,7 +60,7 @@ class Target(Model):
 
         return Moments(moment("mean"), moment("sd"), moment("kurtosis"))
 
-    def events(self, draws: xr.Dataset, problem: Problem) -> Iterator[Event]:
+    def known_events(self, draws: xr.Dataset, problem: Problem) -> Iterator[Event]:
         if (identified := self.identified(draws, problem)) is not None:
             draws = identified
         values = {

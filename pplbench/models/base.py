@@ -73,7 +73,7 @@ class Model(ABC):
         """The exact or published posterior, where there is one."""
         return None
 
-    def events(self, draws: xr.Dataset, problem: Problem) -> Iterable[Event]:
+    def known_events(self, draws: xr.Dataset, problem: Problem) -> Iterable[Event]:
         """What tests the shape of draws over (chain, draw), beyond the reference's moments."""
         return ()
 

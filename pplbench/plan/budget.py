@@ -19,7 +19,15 @@ def attempts_with_next(fit: Fit, result: Result, earlier: Sequence[Attempt]) -> 
         return []
     disagree = result.convergence.cause == "chains_disagree" and not entry.fixed_warmup
     longer = Attempt(entry.num_warmup * (2 if disagree else 1), 2 * entry.num_draws)
-    growth = (longer.num_warmup + longer.num_draws) / (entry.num_warmup + entry.num_draws)
-    if (result.spent_s or 0) + growth * seconds > entry.budget:
+    made = [*earlier, Attempt(entry.num_warmup, entry.num_draws, seconds)]
+    if least_budget(made, longer.num_warmup + longer.num_draws) > entry.budget:
         return []
-    return [*earlier, Attempt(entry.num_warmup, entry.num_draws, seconds), longer]
+    return [*made, longer]
+
+
+def least_budget(made: Sequence[Attempt], iterations: int) -> float:
+    """Under which an attempt of this length would follow those."""
+    if not made:
+        return 0.0
+    growth = iterations / (made[-1].num_warmup + made[-1].num_draws)
+    return sum(attempt.infer_s for attempt in made) + growth * made[-1].infer_s

@@ -46,7 +46,7 @@ class Plan:
     surveyor: Callable[[Case, CaseData], Survey] | None = None
     """Asks the PPLs about a case's programs. Until it is set, such a case's data lack that."""
     suite: Mapping[str, Any] | None = None
-    """The `name`, `version` and `models` of the spec's suite."""
+    """The spec's suite, resolved."""
     _latest: CaseData | None = None
 
     def fits(self, only: Collection[str] | None = None) -> list[Fit]:

@@ -12,11 +12,14 @@ from pplbench.spec.schema import OF_ONE_MODEL, SPEC
 from pplbench.spec.sweep import name_of
 from pplbench.spec.validation import validated
 
+_TERMS = ("budget", "reference", "accuracy_threshold", "trials", "sweep")
+"""Keys with which a result is no longer that of the suite."""
+
 
 def resolve_suite(
     spec: Mapping[str, Any], written: Mapping[str, Any], catalogue: Catalogue
 ) -> dict[str, Any]:
-    """Its `name`, `version` and `models`. `spec` is `written` with its defaults."""
+    """Its `models`, and what tells which suite they are. `spec` is `written` with its defaults."""
     wanted = {"name": spec["suite"]} if isinstance(spec["suite"], str) else spec["suite"]
     suite = catalogue.suite(wanted["name"])
     items = {name_of(item): item for item in targets_of(suite, wanted.get("path"), catalogue)}
@@ -40,7 +43,14 @@ def resolve_suite(
         for name, item in items.items()
         if name in kept
     ]
-    return {"name": suite.name, "version": suite.version, "models": models}
+    changed = {key for part in (written, *written["ppls"]) for key in _TERMS if key in part}
+    return {
+        "name": suite.name,
+        "version": suite.version,
+        "left_out": [name for name in items if name not in kept],
+        "changed": sorted(changed),
+        "models": models,
+    }
 
 
 def targets_of(suite: Suite, path: str | None, catalogue: Catalogue) -> list[dict[str, Any]]:

@@ -23,3 +23,6 @@ class Line:
     relative_gradients_after_warmup: Relative
     relative_seconds: Relative
     baseline: str
+    interpolated: bool
+    """Whether some of its costs to accuracy take all iterations to cost the same."""
+    self_reported: bool

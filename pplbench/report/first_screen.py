@@ -52,7 +52,7 @@ def print_run(study: Study, console: Console, verbose: bool) -> None:
 
 
 def _over_targets(study: Study) -> Iterator[RenderableType]:
-    yield from _with_note(across_targets(study))
+    yield from _with_note(across_targets(study, cited=False))
     if len(study.cases) <= _MOST_TARGETS:
         yield from _with_note(next(grids(study)))
 

@@ -198,7 +198,8 @@ def dry_run(fits: Sequence[Fit], reasons: Sequence[str | None]) -> list[str]:
     repeated = any(fit.case.repeat for fit in fits)
     lines, remedies = [], []
     for (case, entry), reason in zip(fits, reasons, strict=True):
-        state = f"{entry.trials} x ({entry.num_warmup} warm-up + {entry.num_draws} draws)"
+        chains = f"{entry.chains} chains x " * bool(entry.chains)
+        state = f"{entry.trials} x {chains}({entry.num_warmup} warm-up + {entry.num_draws} draws)"
         state += f", doubling for up to {entry.budget:g} s" if entry.budget else ""
         if reason:
             state = "unavailable"

@@ -107,7 +107,7 @@ class Study:
 
     @cached_property
     def leaderboard(self) -> list[Line]:
-        return leaderboard(self.fits)
+        return leaderboard([fits for _, fits in self.cases])
 
     def sources_of(self, fits: Sequence[SavedFit]) -> list[Source]:
         return [source for source in self.sources if any(fit.run == source.run for fit in fits)]

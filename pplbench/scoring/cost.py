@@ -11,6 +11,7 @@ from pplbench.records.result import Result
 from pplbench.worker.protocol import Trial
 
 _LOOSENESS = 0.02  # A method's steps leave out the few gradients that find a first step size.
+_MOST_DENSITIES = 3  # Per gradient, which costs about as much
 
 
 def with_cost(result: Result, trials: Sequence[Trial], peak_mb: float) -> Result:
@@ -66,6 +67,13 @@ def iteration_times(trial: Trial, iterations: int, kind: Kind) -> tuple[np.ndarr
     known = dict(sorted(({0: 0.0} | known | {iterations: trial.infer_s}).items()))
     times = np.interp(effort[1:], effort[list(known)], list(known.values()))
     return times, len(known) == iterations + 1
+
+
+def paid_in_gradients(trials: Sequence[Trial]) -> bool:
+    """Not if a few of them only start off a sampler that goes by densities."""
+    densities = sum(trial.extras.get("density_calls") or 0 for trial in trials)
+    counts = [trial.gradients or 0 for trial in trials]
+    return all(counts) and densities <= _MOST_DENSITIES * sum(counts)
 
 
 def iteration_gradients(trial: Trial, iterations: int, kind: Kind) -> tuple[np.ndarray, bool]:

@@ -12,7 +12,7 @@ from pplbench.plan.cases import CaseData, Fit
 from pplbench.records.models import Findings, labelled
 from pplbench.records.result import Attempt, Shape
 from pplbench.records.scores import Predictions
-from pplbench.scoring.cost import iteration_gradients, iteration_times
+from pplbench.scoring.cost import iteration_gradients, iteration_times, paid_in_gradients
 from pplbench.scoring.predictive import score
 from pplbench.stats.accuracy import Errors, measure
 from pplbench.stats.diagnostics import Diagnostics, diagnose
@@ -133,7 +133,7 @@ class Evidence:
     @cached_property
     def gradients(self) -> tuple[np.ndarray, bool] | None:
         """Those of all trials at each iteration, and whether all were measured."""
-        if not all(trial.gradients for trial in self.trials):
+        if not paid_in_gradients(self.trials):
             return None
         entry = self.fit.entry
         iterations = entry.num_warmup + entry.num_draws
@@ -155,7 +155,7 @@ class Evidence:
     def shape(self) -> Shape:
         if not self.is_posterior:
             return Shape()
-        events = self.data.model.events(self.draws, self.data.problem)
+        events = self.data.model.known_events(self.draws, self.data.problem)
         threshold, ess = self.fit.case.spec["accuracy_threshold"], self.diagnostics.least_ess
         # Stuck chains have no ESS, and each is worth one draw.
         ess = ess if ess < np.inf and not self.diagnostics.stuck else len(self.trials)

@@ -7,6 +7,8 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from pplbench.errors import InputError
+from pplbench.models.base import Model
+from pplbench.plan.budget import least_budget
 from pplbench.plan.cases import Fit
 from pplbench.records.json_form import to_row
 from pplbench.records.request import Outcome
@@ -51,6 +53,8 @@ def scored(result: Result, evidence: Evidence, outcome: Outcome) -> Result:
     if evidence.fit.case.spec.get("interleave"):
         result = with_starts(result, evidence.trials)
     if seconds := evidence.fit.entry.budget:
+        # A run that resumes under a smaller budget keeps what the larger one bought.
+        seconds = max(seconds, least_budget(evidence.earlier, result.num_warmup + result.num_draws))
         result = replace(
             result,
             iterations=result.num_warmup + result.num_draws,
@@ -99,7 +103,9 @@ def _why_no_lpd(evidence: Evidence, outcome: Outcome) -> str | None:
 
 def _measured(result: Result, evidence: Evidence) -> Result:
     """A folder forgets its scores whenever a worker writes in it, so the key needs no draws."""
-    threshold = evidence.reference and evidence.fit.case.spec["accuracy_threshold"]
+    has_events = type(evidence.data.model).known_events is not Model.known_events
+    judged = evidence.reference or has_events
+    threshold = evidence.fit.case.spec["accuracy_threshold"] if judged else None
     model = evidence.data.model_digest, evidence.data.names_in(evidence.fit.entry)
     key = digest([__version__, to_row(result), model, threshold])
     if kept := evidence.folder.scored_under(key):

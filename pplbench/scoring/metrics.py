@@ -126,6 +126,8 @@ def _gradients_to_accuracy(result: Result, evidence: Evidence) -> Result:
     if not (found := errors and errors.cost_to(threshold, done[warmup:], price)):
         return result
     (total, low, high), after = found, None
+    if not measured:  # Warm-up may have taken any share.
+        high = max(high, done[-1])
     # Draws that all arrive at the end have no part that is not tuning.
     if measured and result.kind == "chains" and not evidence.weighted:
         after = round(total - (done[warmup - 1] if warmup else 0))

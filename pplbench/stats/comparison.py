@@ -19,6 +19,7 @@ _CONDITIONS: Mapping[str, Callable[[Result], object]] = {
     "hardware": lambda fit: fit.hardware,
     "data": lambda fit: fit.data,
     "reference": lambda fit: (fit.reference.source, fit.reference.id),
+    "chains": lambda fit: fit.chains,
     "threads": lambda fit: fit.threads,
     "dtype": lambda fit: fit.dtype,
     "device": lambda fit: fit.device,

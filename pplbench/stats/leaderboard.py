@@ -7,12 +7,15 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from pplbench.records.leaderboard import Line, Relative
-from pplbench.records.result import TIME, R, Result, by_case, by_label, grouped, name_in
+from pplbench.records.result import TIME, R, Result, by_label, grouped, name_in
 from pplbench.stats.ranks import speed_alone
 from pplbench.stats.uncertainty import Estimate, log_count, log_ess_of
 
 Cost = Callable[[Result], Estimate | None]
 """The log of what a fit paid to solve its target. None if it did not, or that is unknown."""
+
+Cases = Sequence[Sequence[Result]]
+"""The fits of each data set."""
 
 _BASELINE = "numpyro-nuts"
 _RESAMPLES, _TAIL = 10_000, 0.025
@@ -31,18 +34,32 @@ def solved(fit: Result) -> bool:
 def seconds(fit: Result) -> Estimate | None:
     if not (solved(fit) and (own := fit.standing)):
         return None
-    cost = _within(own.value, own.low, own.high)
-    return cost if own.by == TIME else Estimate(0, 0) - cost
+    if own.by != TIME:
+        return Estimate(0, 0) - _within(own.value, own.low, own.high)
+    if interpolated(fit):
+        return _up_to(own.value, own.low, max(own.high, fit.infer_s or 0))
+    return _within(own.value, own.low, own.high)
 
 
 def gradients(fit: Result) -> Estimate | None:
-    if not (solved(fit) and fit.gradients):
+    if not (solved(fit) and pays_in_gradients(fit)):
         return None
     if speed_alone(fit):
         price = log_count(fit.trial_gradients) + Estimate(math.log(fit.trials), 0)
         return price - log_ess_of(fit)
-    accuracy = fit.accuracy
-    return _within(fit.gradients_to_accuracy or 1, accuracy.low_gradients, accuracy.high_gradients)
+    low, high = fit.accuracy.low_gradients, fit.accuracy.high_gradients
+    return (_within if fit.gradients_measured else _up_to)(
+        fit.gradients_to_accuracy or 1, low, high
+    )
+
+
+def pays_in_gradients(fit: Result) -> bool:
+    return fit.gradients_measured is not None
+
+
+def interpolated(fit: Result) -> bool:
+    """Whether its cost to accuracy rests on all iterations costing the same."""
+    return solved(fit) and not (speed_alone(fit) or fit.gradients_measured or fit.times_measured)
 
 
 def gradients_after_warmup(fit: Result) -> Estimate | None:
@@ -57,16 +74,27 @@ def _within(value: float, low: float | None, high: float | None) -> Estimate:
     return Estimate(math.log(value), (math.log((high or value) / (low or value)) / 3.92) ** 2)
 
 
-def leaderboard(results: Sequence[Result]) -> list[Line]:
-    """Best first. Empty unless the results are of a spec's `models`."""
-    if not (entries := by_label(fits := contestants(results))):
+def _up_to(value: float, low: float | None, high: float | None) -> Estimate:
+    """Wide enough to reach either end."""
+    reach = max((high or value) / value, value / (low or value))
+    return _within(value, value / reach, value * reach)
+
+
+def leaderboard(cases: Cases) -> list[Line]:
+    """Best first. Empty unless they are of a spec's `models`."""
+    cases = list(filter(None, map(contestants, cases)))
+    if not (entries := by_label(fit for case in cases for fit in case)):
         return []
     base = baseline([own[0] for own in entries.values()])
     lines = []
     for label, own in entries.items():
         costs = gradients, gradients_after_warmup, seconds
-        total, drawing, time = (_relative(fits, label, base, cost) for cost in costs)
-        lines.append(Line(label, sum(map(solved, own)), len(own), total, drawing, time, base))
+        total, drawing, time = (_relative(cases, label, base, cost) for cost in costs)
+        guessed = any(interpolated(f) or f.gradients_measured is False for f in filter(solved, own))
+        marks = guessed, any(fit.gradients_self_reported for fit in own)
+        lines.append(
+            Line(label, sum(map(solved, own)), len(own), total, drawing, time, base, *marks)
+        )
 
     def order(line: Line) -> tuple[float, float]:
         return -line.solved / line.attempted, line.relative_seconds.value or math.inf
@@ -83,9 +111,9 @@ def baseline(entries: Sequence[Result]) -> str:
     return min(entries, key=distance).label
 
 
-def _relative(fits: Sequence[Result], label: str, base: str, cost: Cost) -> Relative:
+def _relative(cases: Cases, label: str, base: str, cost: Cost) -> Relative:
     ratios: list[tuple[str, Estimate]] = []
-    for case in by_case(fits):
+    for case in cases:
         found = {fit.label: fit for fit in case}
         if label in found and base in found and _compare(found[label], found[base], cost):
             ours, theirs = cost(found[label]), cost(found[base])
@@ -125,13 +153,13 @@ def mean_over_models(models: Sequence[Sequence[Estimate]]) -> tuple[float, float
     return mean, low, high
 
 
-def profile(results: Sequence[Result], cost: Cost) -> dict[str, np.ndarray]:
+def profile(cases: Cases, cost: Cost) -> dict[str, np.ndarray]:
     """Each entry's cost on every target, as a multiple of the cheapest. Infinite if unsolved.
 
     Dolan and Moré 2002, Math. Program. 91:201.
     """
-    cases = by_case(fits := contestants(results))
-    ratios = {label: np.full(len(cases), np.inf) for label in by_label(fits)}
+    cases = list(filter(None, map(contestants, cases)))
+    ratios = {fit.label: np.full(len(cases), np.inf) for case in cases for fit in case}
     for number, case in enumerate(cases):
         paid = [(fit, found.value) for fit in case if (found := cost(fit))]
         for fit, own in paid:

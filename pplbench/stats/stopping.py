@@ -8,6 +8,7 @@ from pplbench.stats.flags import shown_accurate
 
 INCURABLE = {"stuck", "non_finite", "duplicate_chains", "different_model"}
 _ESS_TO_CONDEMN = 100  # With less, a bias may be only the chains' way in.
+_ESS_FOR_SHAPE = 25  # Over the accuracy threshold
 
 
 def share_of_look(number: int) -> float:
@@ -27,6 +28,9 @@ def is_settled(result: Result) -> bool:
     far_off = "biased" in result.flags and (result.accuracy.least_error or 0) > threshold
     if far_off or "wrong_shape" in result.flags:
         return result.kind != "chains" or (result.least_ess or 0) >= _ESS_TO_CONDEMN
+    # Fewer draws show two moments to be right, and might yet lack a whole tail unnoticed.
+    if result.shape.worst and (result.least_ess or 0) < _ESS_FOR_SHAPE / threshold:
+        return False
     return not result.convergence.cause and shown_accurate(result)
 
 
@@ -47,6 +51,10 @@ def allowing_for_stop(result: Result, earlier: Sequence[Attempt], warmup_s: floa
             luck -= min(warmup_s / result.time_to_accuracy_s, 1) / 2
         low, fewest = accuracy.low_s * luck / allowance, accuracy.low_gradients
         accuracy = replace(accuracy, low_s=low, high_s=accuracy.high_s * allowance)
-        accuracy = replace(accuracy, low_gradients=fewest and fewest * luck)
+        # Counts that are measured do not depend on where chains stop.
+        loose = 1 if result.gradients_measured and result.kind == "chains" else allowance
+        if fewest and (most := accuracy.high_gradients):
+            low, high = fewest * luck / loose, most * loose
+            accuracy = replace(accuracy, low_gradients=low, high_gradients=high)
     budget = replace(result.budget, settled=is_settled(result), allowance=allowance)
     return replace(result, accuracy=accuracy, budget=budget)

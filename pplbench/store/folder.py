@@ -120,6 +120,8 @@ class RunFolder:
         rows = [to_row(result) for result in results]
         write_csv(self.path / "summary.csv", as_frame(rows).convert_dtypes())
         across = {"leaderboard": to_json(leaderboard)} if leaderboard else {}
+        if suite := self.manifest().get("suite"):
+            across["suite"] = {key: value for key, value in suite.items() if key != "models"}
         write_json(self.path / "summary.json", {"format": FORMAT, "results": rows, **across})
 
     def summary(self) -> list[Result] | None:

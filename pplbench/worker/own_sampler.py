@@ -13,6 +13,7 @@ from pplbench.worker.returned import Returned
 from pplbench.worker.target import PrecisionChanged, Routes, Target
 
 _INITIAL_RADIUS = 2.0  # Stan's and NumPyro's rule
+_LEAST_RADIUS = 0.5
 _INITIAL_TRIES = 100
 # Chains that froze at dispersed starts would pass nested R-hat, so a trial's start together.
 _JITTER = 1e-3
@@ -85,6 +86,10 @@ class OwnSampler(Inference):
     def _given_target(self, call: Callable[[Target], Any], seed: int) -> tuple[Target, Any]:
         point, points = self._initial_point(seed), None
         if chains := self.settings.chains:
+            if hasattr(self.program, "initial") and np.array_equal(
+                point, self._initial_point(seed + 1)
+            ):
+                point = self._initial_point(seed, _LEAST_RADIUS)  # Trials must start apart.
             points = np.random.default_rng([seed, 3]).normal(point, _JITTER, (chains, point.size))
         target = Target(self._posterior, point, self._routes, points)
         try:
@@ -93,12 +98,14 @@ class OwnSampler(Inference):
             self._routes.take_counts()
         return self._given_target(call, seed)
 
-    def _initial_point(self, seed: int) -> np.ndarray:
+    def _initial_point(self, seed: int, spread: float = 0) -> np.ndarray:
         rng = np.random.default_rng([seed, 1])  # Not the stream that the sampler gets from `seed`.
         for _ in range(_INITIAL_TRIES):
             point = rng.uniform(-_INITIAL_RADIUS, _INITIAL_RADIUS, self._posterior.dim)
             if hasattr(self.program, "initial"):
                 point = self._posterior.unconstrain(self.program.initial(self._data, rng), point)
+            if spread:
+                point = point + rng.uniform(-spread, spread, point.size)
             if np.isfinite(self._posterior.log_density(point)):
                 return point
         raise BadDraws(f"The log density is not finite at {_INITIAL_TRIES} random starting points.")

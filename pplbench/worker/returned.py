@@ -38,6 +38,11 @@ class Returned:
                 )
             stats = {"log_weight": stats}
         stats, warmup = dict(stats), None
+        if "log_weight" in stats and len(chains) > 1:
+            raise BadDraws(
+                "Weights are taken for one chain a trial. Resample within your function, or return "
+                'all particles as one chain, with "kind": "approximation".'
+            )
         if "warmup_gradients" in stats:
             warmup = _counts(stats, "warmup_gradients", (), leading[:-1]).sum()
             stats["gradients"] = _counts(stats, "gradients", leading)

@@ -13,7 +13,7 @@ from pplbench.execution.executor import Executor, LocalExecutor
 from pplbench.execution.request import why_unavailable
 from pplbench.execution.runtime import describe_machine
 from pplbench.plan.plan import Plan, SpecSource, make_plan
-from pplbench.records.result import Result
+from pplbench.records.result import Result, by_case
 from pplbench.report.files import write_outputs
 from pplbench.report.progress import Detail, ProgressLog
 from pplbench.scoring.fit import unscored
@@ -127,7 +127,7 @@ def fit_all(fitter: Fitter, only: Collection[str] | None = None) -> list[Result]
         Dispatcher(fitter).run(fits)
     finally:
         results = ranked(store.finished())
-        store.save_summary(results, leaderboard(results))
+        store.save_summary(results, leaderboard(by_case(results)))
     return results_in(store)
 
 

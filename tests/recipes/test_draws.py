@@ -34,7 +34,7 @@ CHAINS = [
     case("stan", "nuts", "pystan", metric="diag_e", adapt_delta=0.95),
     case("stan", "nutpie", "stanli", adaptation="low_rank"),
     *(case("stan", sampler, "stanli") for sampler in [*SAMPLERS, "nutpie", "emcee"]),
-    case("stan", "adjusted_mclmc", "stanli", integration_steps=2, thinning=4),
+    case("stan", "adjusted_mclmc", "stanli", integration_steps=2),
     case("pymc", "nuts"),
     case("pymc", "nuts", None, {"mode": "numba"}, init="jitter+adapt_full", target_accept=0.95),
     case("pymc", "nuts", None, {"mode": "JAX"}, max_treedepth=8),

@@ -63,7 +63,11 @@ def test_it_resumes_and_prints_the_leaderboard(suite, spec, cli):
     assert done.status == 1 and trial_files(suite.folder) == before
     text = " ".join(done.out.split())
     assert "The baseline, base, solves 2 of 3 targets." in text and "wide 0 of 3" in text
-    assert f"{suite.rows[0]['gradients_to_accuracy']:,}" in text and ") biased" in text
+    assert (
+        f"{suite.rows[0]['gradients_to_accuracy']:,}" in text
+        and "biased" in text
+        and "This is the suite field, version 3." in text
+    )
     assert "Gradients are self-reported: own." in text
     assert max(map(len, done.out.split("broken  ")[0].splitlines())) <= 80
 
@@ -72,13 +76,14 @@ def test_the_grid_has_a_number_for_every_finished_fit(suite):
     overview = embedded(suite.folder)["study"]["overview"]
     grid, _ = map(cells, parts(overview, "grid"))
     for row in suite.rows:
-        text = grid[row["case"]["model"]][row["label"]]["text"].strip("()*")
+        text = grid[row["case"]["model"]][row["label"]]["text"].removeprefix("error ").strip("*")
         figure = row["gradients_to_accuracy"] or row["error"]
         assert agrees(text, figure) if row["status"] == "ok" else text == "failed"
-    for name in ("profile-gradients", "profile-seconds"):
+    # The exact sampler pays in no gradients.
+    for name, others in (("profile-gradients", {}), ("profile-seconds", {"wide": 0})):
         [chart] = parts(overview, name)
         ends = {series["entry"]: series["y"][-1] for series in chart["series"]}
-        assert ends == pytest.approx({"base": 2 / 3, "own": 2 / 3, "wide": 0}, abs=1e-3)
+        assert ends == pytest.approx({"base": 2 / 3, "own": 2 / 3} | others, abs=1e-3)
 
 
 def test_the_page_draws_it(visit, suite, board):
@@ -109,3 +114,11 @@ def test_it_runs_on_dask(suite, spec, tmp_path):
         chosen = {"suite": {"name": "field", "skip": ["broken"]}}
         run = pplbench.run(spec | chosen, tmp_path / "run", client=client, only="base")
     assert_same_draws(run, suite)
+
+
+def test_a_result_says_how_it_departs_from_the_suite(spec, cli, tmp_path):
+    chosen = spec | {"suite": {"name": "field", "only": ["small"]}, "ppls": spec["ppls"][:1]}
+    text = " ".join(cli(chosen | {"budget": 1}, "--out", "run").out.split())
+    assert "version 3, 1 of its 3 targets, with its own budget." in text
+    suite = json.loads((tmp_path / "run" / "summary.json").read_text())["suite"]
+    assert (suite["left_out"], suite["changed"]) == (["large", "broken"], ["budget"])

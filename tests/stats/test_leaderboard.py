@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pplbench.records.leaderboard import Relative
+from pplbench.records.result import by_case
 from pplbench.stats.leaderboard import gradients, leaderboard, mean_over_models, profile, seconds
 from pplbench.stats.ranks import ranked
 from pplbench.stats.uncertainty import Estimate
@@ -17,6 +18,7 @@ def fit(label, target, cost, **keys):
     count = cost and round(1000 * cost)
     known = {"gradients_to_accuracy": count, "gradients_to_accuracy_after_warmup": count and 500}
     known |= {"gradients": 10**6, "trial_gradients": [250_000] * 4, "case": {"model": target}}
+    known["gradients_measured"] = True
     return row(label, 100, reached=cost, error=0.002 if cost else 0.5, **known | keys)
 
 
@@ -26,7 +28,7 @@ def fits(**costs):
 
 
 def lines(found):
-    return {line.label: line for line in leaderboard(found)}
+    return {line.label: line for line in leaderboard(by_case(found))}
 
 
 def test_costs_are_geometric_means_over_what_both_solved():
@@ -48,7 +50,7 @@ def test_failures_and_refusals_are_attempts_and_come_before_speed():
         fit("fast", "c", None, status="failed"),
         point("map", [0.0], case={"model": "a"}),
     ]
-    found = leaderboard(ranked(results(rows)))
+    found = leaderboard(by_case(ranked(results(rows))))
     assert [(x.label, x.solved, x.attempted) for x in found] == [
         ("numpyro-nuts", 3, 3),
         ("fast", 1, 3),
@@ -65,6 +67,7 @@ def test_seconds_on_unlike_machines_do_not_compare_but_gradients_do():
 
 def test_without_a_reference_the_cost_is_per_effective_draw():
     keys = {"case": {"model": "a"}, "gradients": 4000, "trial_gradients": [1000] * 4}
+    keys["gradients_measured"] = False
     rows = [row("stan-nuts", 1, ess=2000, ppl="stan", **keys), row("mine", 2, ess=1000, **keys)]
     mine = lines(ranked(results(rows)))["mine"]
     assert (mine.solved, mine.baseline) == (1, "stan-nuts")
@@ -72,7 +75,7 @@ def test_without_a_reference_the_cost_is_per_effective_draw():
 
 
 def test_a_single_model_has_none():
-    assert leaderboard(ranked(results([row("a", reached=1), row("b", reached=2)]))) == []
+    assert leaderboard([ranked(results([row("a", reached=1), row("b", reached=2)]))]) == []
 
 
 @pytest.mark.parametrize("count", [6, 16])
@@ -93,7 +96,7 @@ def test_repeats_of_a_model_do_not_narrow_it_and_agreement_by_luck_does_not():
 def test_a_profile_keeps_failures():
     found = fits(a=[1, 6, None], b=[2, 2, None])
     for cost in (seconds, gradients):
-        ratios = profile(found, cost)
+        ratios = profile(by_case(found), cost)
         np.testing.assert_allclose([ratios["a"], ratios["b"]], [[1, 3, np.inf], [2, 1, np.inf]])
 
 
@@ -104,3 +107,16 @@ def test_swapping_the_baseline_inverts_the_ratio(pairs):
     back = lines(fits(numpyro_nuts=other, mine=one))["mine"].relative_seconds
     assert (there.value * back.value, there.low * back.high) == pytest.approx((1, 1))
     assert there.low < there.value < there.high
+
+
+def test_an_interpolated_cost_is_marked_and_may_be_all_that_was_spent():
+    rough = fit("mine", "a", 20, gradients_measured=False) | {"times_measured": False}
+    found = lines(ranked(results([fit("numpyro-nuts", "a", 100), rough])))
+    assert found["mine"].interpolated and not found["numpyro-nuts"].interpolated
+    assert found["mine"].relative_seconds.value == pytest.approx(0.2)
+    assert found["mine"].relative_seconds.high > 1
+
+
+def test_merged_runs_keep_namesakes_apart():
+    [line, _] = leaderboard([fits(numpyro_nuts=[1], mine=[0.5]), fits(numpyro_nuts=[8], mine=[1])])
+    assert (line.relative_seconds.targets, line.relative_seconds.value) == (2, pytest.approx(0.25))

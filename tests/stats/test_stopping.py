@@ -41,3 +41,12 @@ def test_an_approximation_may_have_stopped_an_attempt_later():
     [fit] = results([row("a", 2.0, reached=2.0, kind="approximation", num_warmup=0)])
     by_draws, fixed = (allowing_for_stop(fit, [Attempt(0, 500, s)], 0) for s in (1.0, 2.0))
     assert (by_draws.budget.allowance, fixed.budget.allowance) == (2, 1)
+
+
+def test_a_fit_whose_shape_is_tested_needs_the_draws_to_show_a_missing_tail():
+    keys = {"reached": 1.0, "accuracy": {"most_error": 0.005, "threshold": 0.01}}
+    shape = {"worst": {"event": "x < -2.33", "share": 0.0, "probability": 0.01}}
+    untested, few, enough = results(
+        [row("a", ess=1000, **keys), *(row("a", ess=n, shape=shape, **keys) for n in (1000, 3000))]
+    )
+    assert is_settled(untested) and not is_settled(few) and is_settled(enough)

@@ -31,10 +31,11 @@ def run(planted_spec, tmp_path_factory):
         modest=counting(told=0.5),
         native=counting(native=True),
         free=("right", {"class": "exact"}),
+        densities=("right", {"class": f"{SAMPLERS}:exact"}),
         many=ensemble(),
         single=ensemble(chains=1),
         coupled=ensemble(correlation=0.8),
-        **{fault: ensemble(fault=fault) for fault in ("copies", "wide", "one")},
+        **{fault: ensemble(fault=fault) for fault in ("copies", "wide", "one", "weighted")},
     )
     return pplbench.run(spec | SIZES | {"save_samples": True}, tmp_path_factory.mktemp("run"))
 
@@ -66,10 +67,12 @@ def test_without_them_the_curve_is_interpolated(run, rows):
     np.testing.assert_allclose(found.gradients, row["gradients"] * (WARMUP + found.draws) / 600)
     assert row["gradients_to_accuracy"] and not row["gradients_measured"]
     assert row["gradients_to_accuracy_after_warmup"] is None
+    assert row["accuracy"]["high_gradients"] >= row["gradients"]
 
 
-def test_a_method_without_gradients_has_no_such_figures(rows):
-    assert rows["free"]["time_to_accuracy_s"] and rows["free"]["gradients_to_accuracy"] is None
+@pytest.mark.parametrize("label", ["free", "densities"])
+def test_a_method_that_does_not_go_by_gradients_has_no_such_figures(rows, label):
+    assert rows[label]["time_to_accuracy_s"] and rows[label]["gradients_to_accuracy"] is None
 
 
 @pytest.mark.parametrize(
@@ -77,6 +80,7 @@ def test_a_method_without_gradients_has_no_such_figures(rows):
     [
         ("modest", "add up to 1,250, but it took 2,500"),
         ("half", "'gradients' is missing"),
+        ("weighted", "Weights are taken for one chain"),
         ("one", "not (16, 500, 3)"),
     ],
 )

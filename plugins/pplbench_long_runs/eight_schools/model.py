@@ -39,7 +39,7 @@ class EightSchools(FixedPosterior):
             + normal(data["Y"].to_numpy() - theta, data["sigma"].to_numpy())
         )
 
-    def events(self, draws: xr.Dataset, problem: Problem) -> list[Event]:
+    def known_events(self, draws: xr.Dataset, problem: Problem) -> list[Event]:
         below, above = (
             quad(_tau_density, *limits, args=(problem.train,), epsabs=0)[0]
             for limits in ((0, 1), (1, np.inf))

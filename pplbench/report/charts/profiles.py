@@ -6,7 +6,7 @@ import numpy as np
 
 from pplbench.report.parts import Axis, Chart, Series
 from pplbench.report.study import Study
-from pplbench.stats.leaderboard import gradients, profile, seconds
+from pplbench.stats.leaderboard import gradients, pays_in_gradients, profile, seconds
 
 _NOTE = (
     "At the left, a curve's height is the share of targets on which its entry is cheapest. At the "
@@ -15,12 +15,13 @@ _NOTE = (
 
 
 def profiles(study: Study) -> Iterator[Chart]:
-    counting = {fit.label for fit in study.fits if fit.gradients}
+    counting = {fit.label for fit in study.fits if pays_in_gradients(fit)}
+    cases = [fits for _, fits in study.cases]
     for unit, cost, labels in (
         ("gradients", gradients, counting),
         ("seconds", seconds, study.labels),
     ):
-        ratios = {k: x for k, x in profile(study.fits, cost).items() if k in labels}
+        ratios = {k: x for k, x in profile(cases, cost).items() if k in labels}
         end = 2 * max((x[np.isfinite(x)].max(initial=1) for x in ratios.values()), default=1)
         series = []
         for label, own in ratios.items():

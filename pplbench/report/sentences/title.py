@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
+from pplbench.report.sentences.targets import suite_title
 from pplbench.report.study import Study
 from pplbench.report.text import joined
 
@@ -11,12 +12,8 @@ _MOST_NAMES = 3
 
 
 def title(study: Study) -> str:
-    suites = [source.manifest.get("suite") for source in study.sources]
-    if all(suites):
-        named = (
-            f"the suite {suite['name']}, version {suite['version']}" for suite in suites if suite
-        )
-        return "; ".join(dict.fromkeys(named))
+    if suite := suite_title(study):
+        return suite
     specs = [
         (point.fits[0].model, study.sources_of(point.fits[:1])[0].spec_at(point.case))
         for point in study.points

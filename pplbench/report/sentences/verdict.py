@@ -70,7 +70,7 @@ def headline(study: Study, most_points: int = _MOST_POINTS) -> list[str]:
     if study.answer:
         sentences = list(study.answer.sentences)
     elif study.leaderboard:
-        sentences = [*over_targets(study.leaderboard), *sentences * (len(points) == 1)]
+        sentences = [*over_targets(study), *sentences * (len(points) == 1)]
     elif 1 < len(points) <= most_points:
         sentences += [f"{study.title(point)}: {' '.join(_of_point(point))}" for point in points]
     elif len(points) > 1 and not any(point.ranked for point in points):

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pplbench.records.leaderboard import Line, Relative
 from pplbench.records.result import Result
 from pplbench.report.parts import BLANK, Cell, Record, Table
+from pplbench.report.sentences.targets import suite_title
 from pplbench.report.sentences.verdict import REASONS
 from pplbench.report.study import Study
 from pplbench.report.text import joined, number
-from pplbench.stats.leaderboard import contestants, solved
+from pplbench.stats.leaderboard import contestants, interpolated, pays_in_gradients, solved
 from pplbench.stats.ranks import speed_alone
 
 _COSTS: dict[str, Callable[[Line], Relative]] = {
@@ -26,44 +27,53 @@ _BRIEFLY = {
     "non_finite": "not finite",
     "out_of_memory": "no memory",
 }
-_UNSOLVED = "An unsolved target has its error in brackets, and why."
+_REMARKS: dict[str, tuple[Callable[[Line], bool], str]] = {
+    "baseline": (lambda line: line.label == line.baseline, "The others' costs are relative to it."),
+    "interpolated": (lambda line: line.interpolated, "Its iterations' costs are taken as equal."),
+    "self-reported": (lambda line: line.self_reported, "Its gradients are its own count."),
+}
+_ROUGH = "~ takes all iterations to cost the same, as the sampler gave no counts."
+_UNJUDGED = "Without a reference, to converge is to solve, and the cost is per effective draw."
 _SIGNS: dict[str, Callable[[Result], object]] = {
     "~ is interpolated.": lambda fit: fit.gradients_to_accuracy and not fit.gradients_measured,
     "* is a sampler's own count, unchecked.": lambda fit: fit.gradients_self_reported,
-    "Without a reference, the cost is per effective draw (/ESS).": speed_alone,
+    "A sampler that goes by densities has seconds.": lambda fit: not pays_in_gradients(fit),
 }
+_UNSOLVED = "An unsolved target has its error, and why."
 
 
-def across_targets(study: Study) -> Table:
+def across_targets(study: Study, cited: bool = True) -> Table:
     lines = study.leaderboard
     shown = {name: of for name, of in _COSTS.items() if any(of(line).value for line in lines)}
-    reported = {fit.label for fit in study.fits if fit.gradients_self_reported}
+    base = next(line for line in lines if line.label == line.baseline)
     records = [
         Record(
             line.label,
             [
                 Cell(f"{line.solved:,} of {line.attempted:,}", line.solved / line.attempted),
-                *(_relative(of(line), line.label == line.baseline) for of in shown.values()),
+                *(_relative(of(line), line, base) for of in shown.values()),
             ],
-            [("self-reported", "Its gradients are its own count.")] * (line.label in reported),
+            [(term, why) for term, (applies, why) in _REMARKS.items() if applies(line)],
         )
         for line in lines
     ]
-    note = (
-        f"Costs are multiples of those of {lines[0].baseline}: geometric means over the targets "
-        "that both solved, with 95% intervals. Less is better."
+    note = joined(
+        " ",
+        f"Costs are multiples of those of {base.label}: geometric means over the targets that both "
+        "solved, with 95% intervals. Less is better." * bool(shown),
+        f"This is {suite}." if (suite := suite_title(study)) and cited else "",
+        _ROUGH * any(line.interpolated for line in lines),
+        _UNJUDGED * any(map(speed_alone, study.fits)),
     )
     columns = ["entry", "solved", *shown]
-    return Table("suite", "Leaderboard", note * bool(shown), columns=columns, records=records)
+    return Table("suite", "Leaderboard", note, columns=columns, records=records)
 
 
-def _relative(ratio: Relative, is_baseline: bool) -> Cell:
-    if ratio.value is None or is_baseline:
+def _relative(ratio: Relative, line: Line, base: Line) -> Cell:
+    if ratio.value is None or line is base:
         return Cell("1×", 1) if ratio.value else BLANK
-    text, interval = (
-        f"{number(ratio.value, 2)}×",
-        f"{number(ratio.low, 2)} to {number(ratio.high, 2)}",
-    )
+    text = "~" * (line.interpolated or base.interpolated) + f"{number(ratio.value, 2)}×"
+    interval = f"{number(ratio.low, 2)} to {number(ratio.high, 2)}"
     over = f"{ratio.targets:,} target{'s' * (ratio.targets > 1)}"
     return Cell(text, ratio.value, f"{interval}, {over}", brief=f"{text}\n{interval}")
 
@@ -71,7 +81,7 @@ def _relative(ratio: Relative, is_baseline: bool) -> Cell:
 def grids(study: Study) -> Iterator[Table]:
     """Gradients first, unless no entry has any."""
     fits = contestants(study.fits)
-    if any(fit.gradients for fit in fits):
+    if any(map(pays_in_gradients, fits)):
         signs = [
             sign for sign, applies in _SIGNS.items() if any(map(applies, filter(solved, fits)))
         ]
@@ -89,7 +99,7 @@ def _grid(study: Study, unit: str, note: str, cost: Callable[[Result], Cell]) ->
 
 
 def _gradients(fit: Result) -> Cell:
-    if not fit.gradients:
+    if not (fit.gradients and pays_in_gradients(fit)):
         return _seconds(fit)
     own = "*" * bool(fit.gradients_self_reported)
     if (count := fit.gradients_to_accuracy) is None:
@@ -104,7 +114,7 @@ def _seconds(fit: Result) -> Cell:
     assert fit.standing
     if speed_alone(fit):
         return Cell(f"{number(1 / fit.standing.value)} s/ESS", 1 / fit.standing.value)
-    return Cell(f"{number(fit.standing.value)} s", fit.standing.value)
+    return Cell(f"{'~' * interpolated(fit)}{number(fit.standing.value)} s", fit.standing.value)
 
 
 def _unsolved(fit: Result) -> Cell:
@@ -113,10 +123,10 @@ def _unsolved(fit: Result) -> Cell:
     brief = _BRIEFLY.get(why) or REASONS[why]
     if fit.status != "ok":
         return Cell(brief)
-    figure = number(fit.error, 2) if fit.error is not None else "infinite"
+    figure = f"error {number(fit.error, 2) if fit.error is not None else 'infinite'}"
     if not fit.reference.id:
         figure = f"ESS {number(fit.least_ess or 0, 1)}"
-    return Cell(f"({figure})", detail=brief, brief=f"({figure}) {brief}")
+    return Cell(figure, detail=brief, brief=f"{figure}, {brief}")
 
 
 def event_shares(study: Study) -> Iterator[Table]:

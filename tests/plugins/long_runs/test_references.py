@@ -97,7 +97,7 @@ def test_eight_schools_agrees_with_quadrature():
 def test_eight_schools_knows_how_often_tau_is_small():
     model, problem = loaded("eight_schools")
     draws = xr.Dataset({"log_tau": (("draw", "chain"), np.log([[0.9, 1.1]]))})
-    (event,) = model.events(draws, problem)
+    (event,) = model.known_events(draws, problem)
     assert event.happened.tolist() == [[True], [False]]
     assert event.probability == pytest.approx(schools_by_quadrature(problem.train)[0], abs=1e-4)
 

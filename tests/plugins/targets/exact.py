@@ -32,13 +32,13 @@ class Case:
         return labelled({name: array[None] for name, array in draws.items()}, self.variables)
 
     def events(self, draws):
-        return list(self.model.events(self.as_chain(draws), self.problem))
+        return list(self.model.known_events(self.as_chain(draws), self.problem))
 
     def event_errors(self, batches):
         """Each event's largest |z| over its elements."""
         counts, probability, n = defaultdict(int), {}, 0
         for draws in batches:
-            for event in self.model.events(self.as_chain(draws), self.problem):
+            for event in self.model.known_events(self.as_chain(draws), self.problem):
                 counts[event.name] += np.count_nonzero(event.happened, axis=(0, 1))
                 probability[event.name] = event.probability
             n += event.happened.shape[1]

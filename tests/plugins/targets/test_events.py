@@ -62,5 +62,5 @@ def test_events_are_well_formed(name):
     assert shown == {"funnel": {"omega < -5": 0.0478}, "mixture": {"x[0] < 0": 0.3}}.get(name, {})
 
     turned = case.as_chain(draws).transpose(..., "draw", "chain")
-    for event, same in zip(events, case.model.events(turned, case.problem), strict=True):
+    for event, same in zip(events, case.model.known_events(turned, case.problem), strict=True):
         assert np.array_equal(event.happened, same.happened)

@@ -19,6 +19,12 @@ class Right:
         return data["y"].sum(axis=0) / precision, precision**-0.5
 
 
+class FixedStart(Right):
+    @staticmethod
+    def initial(data, rng):
+        return {"mu": np.zeros(data["y"].shape[1])}
+
+
 class WrongPrior(Right):
     prior_sd = 0.2
 

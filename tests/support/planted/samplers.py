@@ -53,5 +53,5 @@ def ensemble(target, *, num_warmup, num_draws, num_chains, seed, fault=None, cor
         "wide": mean + 1.3 * sd * z,
         "idle": starts[:, None] + 0.01 * z,
         "one": mean + sd * shared,
-    }[fault]
-    return chains, {"diverging": z[..., 0] > 2}
+    }[None if fault == "weighted" else fault]
+    return chains, {"log_weight" if fault == "weighted" else "diverging": z[..., 0] > 2}

@@ -8,6 +8,8 @@ _ARGS = {"n": {"default": 20}, "k": {"default": 3}}
 
 
 class Unjudged(Means):
+    events = 3  # A survival model might have this.
+
     def reference(self, problem):
         return None
 
@@ -35,7 +37,9 @@ def pplbench_models():
 
 @hookimpl
 def pplbench_programs():
-    return [Program(model, "right", "../planted/ppl.py:Right") for model in ("unjudged", "broken")]
+    # Its start is the same in every trial, which must not hide chains that stay there.
+    fixed = Program("unjudged", "right", "../planted/ppl.py:FixedStart")
+    return [fixed, Program("broken", "right", "../planted/ppl.py:Right")]
 
 
 @hookimpl
