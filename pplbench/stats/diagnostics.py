@@ -1,4 +1,4 @@
-"""R-hat and ESS from ArviZ, withheld wherever they would flatter a broken sampler."""
+"""ArviZ's R-hat and ESS, withheld wherever they would flatter a broken sampler."""
 
 import hashlib
 import warnings
@@ -16,6 +16,7 @@ from pplbench.records.plugins import Kind
 from pplbench.records.result import Convergence, Spread
 from pplbench.stats import ensembles
 from pplbench.stats.agreement import agreement, arrival
+from pplbench.stats.effective_size import ess_of_mean, ess_of_tails
 from pplbench.stats.monte_carlo import FALSE_ALARMS
 from pplbench.stats.scalars import blocks, scalar_names, variable_of
 from pplbench.stats.support import rounding_of
@@ -210,14 +211,14 @@ def _figures(block: np.ndarray, variable: Variable, size: int) -> dict[str, np.n
         count = block.shape[2]
         halves = np.delete(block, count // 2, axis=2) if count % 2 else block
         scores = squares = _normal_scores(halves)
-        bulk = array_stats.ess(scores, method="mean")
+        bulk = ess_of_mean(scores)
         # Quantiles and distances from the median degenerate on two values.
         tail = variance = bulk
         if variable.support != "binary":
-            tail = array_stats.ess(block, method="tail", prob=(0.05, 0.95))
+            tail = ess_of_tails(block)
             deviations = block - block.mean(axis=(1, 2), keepdims=True)
             squares = np.square(deviations / np.abs(deviations).max(axis=(1, 2), keepdims=True))
-            variance = array_stats.ess(squares, method="mean")
+            variance = ess_of_mean(squares)
         figures = dict(zip(SIZES, (bulk, tail, variance), strict=True))
         if size > 1:
             rows = (
