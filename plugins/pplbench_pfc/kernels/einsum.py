@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 
 from .lanes import LANES, accumulate, exp, full, inlined, kernel, load, log, maximum, scratch, store
 from .products import child_gradients, output, weight_gradients
-from .tiles import TILE
+from .tiles import Width
 from .weights import LOWEST, siblings_end, softmax, softmax_pull_back
 
 _FLOOR = 1e-30  # Keeps a region whose units are all zero from being divided by zero.
 
 
 @kernel
-def _work_space(values: NDArray, outputs: int) -> tuple[NDArray, ...]:
+def _work_space(values: NDArray, outputs: int, tile: int) -> tuple[NDArray, ...]:
     """Room for a split's weights, flat and in lanes, and for its two children."""
     _, blocks, units, _ = values.shape
-    reach, tiled = units * (units + 1) + TILE, -(-units // TILE) * TILE
+    reach, tiled = units * (units + 1) + tile, -(-units // tile) * tile
     vectors = scratch(values, (outputs, -(-reach // LANES), LANES))
     u, v = scratch(values, (blocks, tiled, LANES)), scratch(values, (blocks, tiled, LANES))
     return vectors.reshape(outputs, -1), vectors, u, v
@@ -86,11 +86,12 @@ def forward(
     logits: NDArray,
     shares: NDArray,
     lifts: NDArray,
+    width: Width,
 ) -> None:
     """Fill in the parents, whose values must start as zeros."""
     _, blocks, units, _ = values.shape
     outputs = logits.shape[1]
-    weights, vectors, u, v = _work_space(values, outputs)
+    weights, vectors, u, v = _work_space(values, outputs, len(width))
     start = 0
     while start < len(splits):
         parent, stop = splits[start, 0], siblings_end(splits, start)
@@ -108,7 +109,7 @@ def forward(
                 gap = _split_scale(scales, splits, lifts, s, block) - load(scales, (parent, block))
                 factor = exp(gap)
                 for o in range(outputs):
-                    y = output(weights, u, v, units, block, o)
+                    y = output(weights, u, v, units, block, o, width)
                     accumulate(values, (parent, block, o), y * factor * shares[s, o])
         _rescale(values, scales, parent, outputs)
         start = stop
@@ -122,6 +123,7 @@ def backward(
     logits: NDArray,
     shares: NDArray,
     lifts: NDArray,
+    width: Width,
     value_grads: NDArray,
     logit_grads: NDArray,
     log_share_grads: NDArray,
@@ -129,7 +131,7 @@ def backward(
     """Add each split's part to its children's `value_grads`, and write the last two arguments."""
     _, blocks, units, _ = values.shape
     outputs = logits.shape[1]
-    weights, vectors, u, v = _work_space(values, outputs)
+    weights, vectors, u, v = _work_space(values, outputs, len(width))
     grads = scratch(values, (blocks, outputs, LANES))
     children = scratch(values, (2, u.shape[1], LANES))
     rows, sums = scratch(values, (blocks, 2, LANES)), scratch(values, vectors.shape[1:])
@@ -145,12 +147,12 @@ def backward(
             for o in range(outputs):
                 grad = load(value_grads, (parent, block, o)) * factor * shares[s, o]
                 store(grads, (block, o), grad)
-            child_gradients(weights, u, v, units, block, grads, children)
+            child_gradients(weights, u, v, units, block, grads, children, width)
             for k in range(units):
                 accumulate(value_grads, (left, block, k), load(children, (0, k)))
                 accumulate(value_grads, (right, block, k), load(children, (1, k)))
         for o in range(outputs):
-            weight_gradients(u, v, units, grads, o, rows, flat_sums)
+            weight_gradients(u, v, units, grads, o, rows, flat_sums, width)
             log_share_grads[s, o] = softmax_pull_back(vectors[o], sums)
             for pair in range(units * units):
                 logit_grads[s, o, pair] = flat_sums[pair]

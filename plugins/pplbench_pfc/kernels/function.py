@@ -14,6 +14,7 @@ from torch import Tensor
 from ..architecture import Architecture
 from . import einsum, ends, gaussian, spline, weights
 from .lanes import CACHE_LINE, LANES, bytes_to_cache_line
+from .tiles import Width, width_for
 
 
 class _FlushedSubnormals:
@@ -67,6 +68,7 @@ class _Layer(NamedTuple):
     logits: NDArray
     shares: NDArray
     lifts: NDArray
+    width: Width
 
     @classmethod
     def of(cls, splits: NDArray, logits: Tensor, mixing: Tensor | None, mixed: Any) -> "_Layer":
@@ -77,7 +79,7 @@ class _Layer(NamedTuple):
             shares[mixed] = _array(mixing).reshape(-1, shares.shape[1])
         lifts = np.empty(len(splits), array.dtype)
         weights.mixing_shares(splits, shares, lifts)
-        return cls(splits, array, shares, lifts)
+        return cls(splits, array, shares, lifts, width_for(math.isqrt(array.shape[2])))
 
     def backward(self, values: NDArray, scales: NDArray, grads: NDArray) -> tuple[NDArray, NDArray]:
         """Pass `grads` down, and return the gradients of the einsum and the mixing logits."""

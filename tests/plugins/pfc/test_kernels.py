@@ -34,7 +34,8 @@ def test_gradients_match_finite_differences(leaf, graph):
 @each_leaf
 @pytest.mark.parametrize("graph", GRAPHS.values(), ids=GRAPHS)
 @pytest.mark.parametrize(
-    ("units", "bins", "count"), [(1, 1, 1), (5, 16, 32), (7, 5, 75), (10, 2, 9), (23, 2, 33)]
+    ("units", "bins", "count"),
+    [(1, 1, 1), (5, 16, 32), (7, 5, 75), (10, 2, 9), (11, 2, 9), (23, 2, 33)],
 )
 def test_kernels_match_plain_pytorch(leaf, graph, units, bins, count):
     circuit = small(**graph, **leaf, num_units=units, num_bins=bins)
