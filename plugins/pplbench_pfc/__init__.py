@@ -5,6 +5,7 @@ from typing import Any
 
 _HOMES = {
     "FlowCircuit": "circuit",
+    "FlowCircuitDensity": "estimator",
     "Logit": "transforms",
     "MapResult": "circuit",
     "NotDecomposableError": "transforms",

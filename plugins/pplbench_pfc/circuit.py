@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
 from os import PathLike
@@ -12,15 +13,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from . import start, storage
-from .architecture import Architecture, region_graph
+from . import storage
+from .architecture import MULTIVARIATE, Architecture, region_graph
+from .factorised import Factorised
+from .gaussians import Gaussians
 from .layers import Layers, Weights, inner_weights, root_weights
-from .leaves import Leaves
 from .regions import RegionGraph
-from .transforms import Standardize, accept
+from .training import em, start
+from .transforms import Standardize, accept, through
+from .warp import Warp
 
 _HAS_NUMBA = find_spec("numba") is not None
 _CHUNK = 2**23  # Elements in the largest temporary array of a query that needs no gradient.
+_CACHED = 2**19  # The same for multivariate leaves, whose arrays do best within the CPU's cache.
 
 
 @cache
@@ -45,12 +50,12 @@ class MapResult(NamedTuple):
 
 
 class FlowCircuit(nn.Module):
-    """A probabilistic circuit whose leaves are one-dimensional flows.
+    """A probabilistic circuit whose leaves are flows.
 
     `shape` is the number of variables, or an image's (height, width); rows are always flat. Queries
     take (..., variables) tensors or arrays, in which NaN marks a missing value. `structure` is
-    "trees" (with `num_replicas` and `depth`), "poon_domingos" (with `delta`) or a `RegionGraph`.
-    `seed` fixes the trees and the random parameters that the circuit starts with.
+    "trees" or "learned" (with `num_replicas` and `depth`), "poon_domingos" (with `delta`) or a
+    `RegionGraph`. `seed` fixes the trees and the random parameters that the circuit starts with.
     """
 
     def __init__(
@@ -70,21 +75,38 @@ class FlowCircuit(nn.Module):
     ) -> None:
         super().__init__()
         sides = tuple(np.atleast_1d(shape).tolist())
-        if not isinstance(structure, RegionGraph):
-            structure = region_graph(sides, structure, num_replicas, depth, delta, seed)
-        elif structure.num_vars != math.prod(sides):
-            raise ValueError(f"shape is {shape}, but the graph has {structure.num_vars} variables.")
-        self.architecture = Architecture(
-            structure, leaf, num_units, num_bins, float(bound), num_splines
-        )
-        self.num_vars = structure.num_vars
+        graph = structure
+        if not isinstance(graph, RegionGraph):
+            graph_of = partial(region_graph, sides, leaf, graph, num_replicas, depth, delta, seed)
+            graph = graph_of()
+        elif graph.num_vars != math.prod(sides):
+            raise ValueError(f"shape is {shape}, but the graph has {graph.num_vars} variables.")
+        self._design = Architecture(graph, leaf, num_units, num_bins, float(bound), num_splines)
+        self._learn = graph_of if structure == "learned" else None
+        self.num_vars = graph.num_vars
         #: Whether the CPU uses the compiled kernels. Switch off for second derivatives.
         self.use_kernels = _HAS_NUMBA
         self.transforms = nn.ModuleList()
         self.register_buffer("cuts", None)
         self._layers: dict[torch.device, Layers] = {}
-        for name, value in start.at_random(self.architecture, seed).items():
-            setattr(self, name, nn.Parameter(torch.tensor(value, dtype=torch.get_default_dtype())))
+        # It has no parameters yet, but follows `double()` and `cuda()`.
+        self.register_buffer("leaf", torch.empty(0))
+        if not self._learn:
+            self._create(start.at_random(self._design, seed))
+
+    def _create(self, parameters: Mapping[str, Any]) -> None:
+        like = self.leaf
+        for name, value in parameters.items():
+            setattr(self, name, nn.Parameter(like.new_tensor(value)))
+
+    @property
+    def architecture(self) -> Architecture:
+        if self._learn:
+            raise ValueError(
+                "This circuit's structure is 'learned', and it has seen no rows yet. Call "
+                "fit(data) or start_from(data) first."
+            )
+        return self._design
 
     @classmethod
     def deterministic(cls, cuts: Any, **options: Any) -> "FlowCircuit":
@@ -100,6 +122,8 @@ class FlowCircuit(nn.Module):
                 "cuts must be (variables, K − 1), for two or more variables, finite, and "
                 "increasing along each row."
             )
+        if options.get("leaf") in MULTIVARIATE:
+            raise ValueError("cuts confine one-dimensional leaves; choose a leaf of that kind.")
         count, units = len(cuts), cuts.shape[1] + 1
         circuit = cls(count, num_units=units, num_replicas=1, depth=count, **options)
         circuit.cuts = cuts.clone()
@@ -140,8 +164,34 @@ class FlowCircuit(nn.Module):
                 "start_from cannot start a deterministic circuit: its leaves are confined between "
                 "their cuts, and a mixture's components are not. Train it from its random start."
             )
-        rows = self._through_transforms(self._checked(data, "data").reshape(-1, self.num_vars))[0]
-        self.assign(start.from_data(self.architecture, rows.cpu().numpy(), seed))
+        rows = self._training_rows(data, "data").cpu().numpy()
+        if self._learn:
+            self._design, self._learn = replace(self._design, graph=self._learn(rows)), None
+            self._create({name: np.zeros(shape) for name, shape in self._design.shapes.items()})
+        self.assign(start.from_data(self.architecture, rows, seed))
+        return self
+
+    def fit(
+        self,
+        data: Any,
+        validation: Any = None,
+        *,
+        steps: int = 50,
+        patience: int | None = 6,
+        seed: int = 0,
+    ) -> "FlowCircuit":
+        """`start_from(data)`, and then EM, with gradient steps for any splines.
+
+        With `validation` rows, it stops after `patience` steps without a gain on them, and keeps
+        the best step.
+        """
+        self.start_from(data, seed)
+        rows = self._training_rows(data, "data")
+        held_out = rows[:0] if validation is None else self._training_rows(validation, "validation")
+        found, _ = em.fit(
+            self.architecture, self._parameters, rows, held_out, steps, patience, seed
+        )
+        self.assign({name: value.cpu() for name, value in found.items()})
         return self
 
     @torch.no_grad()
@@ -157,11 +207,11 @@ class FlowCircuit(nn.Module):
         parameters = self._parameters if parameters is None else parameters
         self._check_parameters(parameters)
         x = self._checked(x, "x", parameters["leaf"])
-        rows, log_slope = self._through_transforms(
-            x if x.ndim == 2 else x.reshape(-1, self.num_vars)
+        rows, log_slope = through(
+            self._maps(parameters), x if x.ndim == 2 else x.reshape(-1, self.num_vars)
         )
         evaluate, cost = self._evaluator(parameters, rows)
-        step = max(_CHUNK // cost, 256)
+        step = max((_CACHED if self.architecture.multivariate else _CHUNK) // cost, 256)
         if rows.shape[0] <= step:
             result = evaluate(rows)
         else:
@@ -200,21 +250,13 @@ class FlowCircuit(nn.Module):
             noise = torch.empty_like(scores).exponential_(generator=generator)
             return (scores - noise.log()).argmax(1)
 
-        leaves = self._leaves(self._parameters)
-        return self._complete(
-            evidence, n, leaves, None, draw, lambda index: leaves.select(index).sample(generator)
-        )
+        return self._complete(evidence, n, draw, False, generator)
 
     @torch.no_grad()
     def map(self, evidence: Any = None) -> MapResult:
         """Fill each row's missing values by max-product, which is exact if `is_deterministic`."""
-        leaves = self._leaves(self._parameters)
-        modes = leaves.mode()
-        peaks = leaves.log_density(modes[:, None])
-        values = self._complete(
-            evidence, 1, leaves, peaks, lambda scores: scores.argmax(1), modes.__getitem__
-        )[0]
-        if not all(isinstance(transform, Standardize) for transform in self.transforms):
+        values = self._complete(evidence, 1, lambda scores: scores.argmax(1), True)[0]
+        if not all(isinstance(each, Standardize) for each in self._maps(self._parameters)):
             method = "max-product below a non-linear transform"
         else:
             method = "exact" if self.is_deterministic else "max-product"
@@ -235,9 +277,11 @@ class FlowCircuit(nn.Module):
         return circuit
 
     def extra_repr(self) -> str:
-        design = self.architecture
-        return (
-            f"{self.num_vars} variables, {design.leaf} leaves, K={design.num_units}, "
+        design = self._design
+        kind = f"{self.num_vars} variables, {design.leaf} leaves, K={design.num_units}, "
+        if self._learn:
+            return kind + "regions not yet learned"
+        return kind + (
             f"smooth={self.is_smooth}, decomposable={self.is_decomposable}, "
             f"deterministic={self.is_deterministic}"
         )
@@ -268,20 +312,13 @@ class FlowCircuit(nn.Module):
             raise ValueError(f"{name} holds an infinite value; mark a missing one with NaN.")
         return x
 
-    def _through_transforms(self, rows: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Rows in the leaves' space, and their log-Jacobians: −∞ outside a transform's domain."""
-        if not self.transforms:
-            return rows, None
-        absent = rows.isnan()
-        outside, total = torch.zeros_like(absent), torch.zeros_like(rows)
-        for transform in self.transforms:
-            with torch.no_grad():
-                placeholder = transform.inverse(torch.zeros_like(rows[:1]))
-                outside = outside | ~transform(torch.where(absent, placeholder, rows))[0].isfinite()
-            rows, log_slope = transform(torch.where(absent | outside, placeholder, rows))
-            total = total + log_slope
-        total = total.masked_fill(absent, 0).masked_fill(outside, -math.inf)
-        return rows.masked_fill(absent | outside, math.nan), total.sum(1)
+    def _training_rows(self, data: Any, name: str) -> Tensor:
+        return through(self.transforms, self._checked(data, name).reshape(-1, self.num_vars))[0]
+
+    def _maps(self, parameters: Mapping[str, Tensor]) -> list[Any]:
+        """What leads from the data to the bottom regions. Shared splines are the last step."""
+        warped = "spline" in self.architecture.shapes
+        return [*self.transforms, *([Warp(parameters["spline"])] if warped else [])]
 
     def _evaluator(
         self, parameters: Mapping[str, Tensor], rows: Tensor
@@ -290,6 +327,7 @@ class FlowCircuit(nn.Module):
         design, graph = self.architecture, self.architecture.graph
         if (
             self.use_kernels
+            and not design.multivariate
             and rows.is_cpu
             and rows.dtype in (torch.float32, torch.float64)
             and rows.shape[0]
@@ -303,28 +341,19 @@ class FlowCircuit(nn.Module):
             raw = [parameters[name] if name in present else None for name in names]
             cost = len(graph.scopes) * design.num_units
             return lambda part: _upward_pass()(design, part, *raw), cost
-        leaves, layers = self._leaves(parameters), self._layers_here()
+        bottom, layers = self._bottom(parameters), self._layers_here()
         weights = self._weights(parameters)
-        return (
-            lambda part: layers.up(self._leaf_values(leaves, part), weights).top,
-            self._plain_cost(),
-        )
-
-    def _plain_cost(self) -> int:
-        graph, k = self.architecture.graph, self.architecture.num_units
-        return max(len(graph.slots) * k, len(graph.splits) * k * k)
+        cost = max(bottom.row_cost, design.layer_cost)
+        return lambda part: layers.up(bottom.log_values(part), weights).top, cost
 
     def _weights(self, parameters: Mapping[str, Tensor]) -> Weights:
         inner = inner_weights(self.architecture.graph, parameters, disjoint=self.cuts is not None)
         return Weights(inner, root_weights(parameters))
 
-    def _leaves(self, parameters: Mapping[str, Tensor]) -> Leaves:
-        interval = None
-        if self.cuts is not None:
-            far = self.cuts.new_full((self.num_vars, 1), math.inf)
-            edges = torch.cat([-far, self.cuts, far], 1)[self._layers_here().slot_variable]
-            interval = edges.unfold(1, 2, 1).flatten(0, 1)
-        return Leaves.from_raw(self.architecture, parameters["leaf"], interval)
+    def _bottom(self, parameters: Mapping[str, Tensor]) -> Factorised | Gaussians:
+        if self.architecture.multivariate:
+            return Gaussians(self.architecture, parameters)
+        return Factorised(self.architecture, parameters["leaf"], self.cuts)
 
     def _layers_here(self) -> Layers:
         device = self.leaf.device
@@ -332,42 +361,29 @@ class FlowCircuit(nn.Module):
             self._layers[device] = Layers(self.architecture.graph, device)
         return self._layers[device]
 
-    def _leaf_values(
-        self, leaves: Leaves, rows: Tensor, if_missing: Tensor | float = 0.0
-    ) -> Tensor:
-        """Log values, (slot, K, row)."""
-        k = self.architecture.num_units
-        x = rows.T[self._layers_here().slot_variable.repeat_interleave(k)]
-        missing = x.isnan()
-        logs = torch.where(missing, if_missing, leaves.log_density(x.masked_fill(missing, 0)))
-        return logs.unflatten(0, (-1, k))
-
     def _complete(
         self,
         evidence: Any,
         n: int,
-        leaves: Leaves,
-        peaks: Tensor | None,
         choose: Callable[[Tensor], Tensor],
-        leaf_points: Callable[[Tensor], Tensor],
+        maximise: bool,
+        generator: torch.Generator | None = None,
     ) -> Tensor:
-        """Go up, with maxima if given the leaves' `peaks`, and then `n` times down for each row."""
+        """Go up, with sums or maxima, and then `n` times down for each row."""
         if evidence is None:
             evidence = [math.nan] * self.num_vars
         evidence = self._checked(evidence, "evidence")
-        given = evidence.reshape(-1, self.num_vars)
-        rows, log_slope = self._through_transforms(given)
+        given, maps = evidence.reshape(-1, self.num_vars), self._maps(self._parameters)
+        rows, log_slope = through(maps, given)
         layers, weights = self._layers_here(), self._weights(self._parameters)
-        graph, k = layers.graph, self.architecture.num_units
-        per_draw = (
-            len(graph.scopes) + len(graph.slots) + self.num_vars * (k * k + 2 * self.leaf.shape[2])
-        )
+        bottom, design = self._bottom(self._parameters), self.architecture
+        pairs = design.left_units * design.num_units
+        per_draw = len(design.graph.scopes) + self.num_vars * pairs + bottom.draw_cost
         result = rows.new_empty(len(rows) * n, self.num_vars)
-        step = max(_CHUNK // self._plain_cost(), 1)
+        step = max(_CHUNK // max(bottom.row_cost, design.layer_cost), 1)
         for first in range(0, len(rows), step):
             part = rows[first : first + step]
-            logs = self._leaf_values(leaves, part, 0.0 if peaks is None else peaks)
-            state = layers.up(logs, weights, maximise=peaks is not None)
+            state = layers.up(bottom.log_values(part, maximise), weights, maximise)
             top = state.top if log_slope is None else state.top + log_slope[first : first + step]
             if not top.isfinite().all():
                 row = first + int((~top.isfinite()).nonzero()[0])
@@ -376,10 +392,9 @@ class FlowCircuit(nn.Module):
                 )
             positions = torch.arange(len(part) * n, device=rows.device)
             for some in positions.split(max(_CHUNK // per_draw, 1)) if n else ():
-                slot, unit, draw = layers.down(state, weights, some // n, choose)
-                points = leaf_points(slot * k + unit)
-                result[first * n + some[draw], layers.slot_variable[slot]] = points
-        for transform in reversed(self.transforms):
-            result = transform.inverse(result)
+                units = layers.down(state, weights, some // n, choose)
+                result[first * n + some] = bottom.fill(part[some // n], units, maximise, generator)
+        for each in reversed(maps):
+            result = each.inverse(result)
         result = result.view(len(rows), n, self.num_vars).transpose(0, 1)
         return torch.where(given.isnan(), result, given).reshape(n, *evidence.shape)

@@ -1,7 +1,8 @@
 """The einsum and mixing layers in plain PyTorch, on any device: passes up and down the graph.
 
 Values are log densities, (region, K, row). Weights are (split, output, K, K), with each split's
-mixing weight multiplied in, so that a region's unit is just the sum of its splits' outputs.
+mixing weight multiplied in, so that a region's unit is just the sum of its splits' outputs. Where
+the root's left children are empty, its weights may be (split, 1, 1, K).
 """
 
 import math
@@ -41,7 +42,7 @@ class Pass(NamedTuple):
 def root_weights(parameters: Mapping[str, Tensor]) -> Tensor:
     k = parameters["leaf"].shape[1]
     weights = parameters["root"].softmax(1) * parameters["root_mixing"].softmax(0)[:, None]
-    return weights.view(-1, 1, k, k)
+    return weights.view(len(weights), 1, -1, k)
 
 
 def inner_weights(
@@ -107,7 +108,6 @@ class Layers:
 
     def __init__(self, graph: RegionGraph, device: torch.device) -> None:
         self.graph = graph
-        self.slot_region, self.slot_variable = torch.as_tensor(graph.slots, device=device).T
         self.levels = []
         for run in graph.levels:
             parents, left, right = graph.splits[run].T
@@ -122,16 +122,14 @@ class Layers:
             return weights.root
         return weights.inner[level.splits]
 
-    def up(self, leaves: Tensor, weights: Weights, maximise: bool = False) -> Pass:
-        """From the leaves' log values, (slot, K, row), to the root's."""
+    def up(self, values: Tensor, weights: Weights, maximise: bool = False) -> Pass:
+        """From the bottom regions' log values to the root's."""
         contract = _max_product if maximise else _sum_product
-        values = leaves.new_zeros(self.graph.num_bottom, *leaves.shape[1:])
-        values = values.index_add(0, self.slot_region, leaves)
         outputs = []
         for level in self.levels:
-            found = contract(
-                self._weights_at(level, weights), values[level.left], values[level.right]
-            )
+            table = self._weights_at(level, weights)
+            left = values[:, : table.shape[2]].index_select(0, level.left)
+            found = contract(table, left, values.index_select(0, level.right))
             outputs.append(found)
             if maximise:
                 found = _padded(found, level.members).amax(1)
@@ -144,11 +142,11 @@ class Layers:
 
     def down(
         self, state: Pass, weights: Weights, source: Tensor, choose: Callable[[Tensor], Tensor]
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    ) -> Tensor:
         """Follow one child of each sum and both of each product, once per entry of `source`.
 
         `source` holds rows of `state`, and `choose` picks a column in each row of log scores.
-        Returns the slot, the unit and the position in `source` of every leaf reached.
+        Returns the unit reached in each (bottom region, entry), or −1 for none.
         """
         k = state.values.shape[1]
         unit = source.new_full((len(self.graph.scopes), len(source)), -1)
@@ -163,9 +161,8 @@ class Layers:
             ]
             left, right = level.left[split], level.right[split]
             scores = self._weights_at(level, weights)[split, output].log()
-            scores += state.values[left, :, row][:, :, None] + state.values[right, :, row][:, None]
+            below = state.values[left, : scores.shape[1], row], state.values[right, :, row]
+            scores += below[0][:, :, None] + below[1][:, None]
             pair = choose(scores.flatten(1))
             unit[left, draw], unit[right, draw] = pair // k, pair % k
-        chosen = unit[self.slot_region]
-        slot, draw = (chosen >= 0).nonzero(as_tuple=True)
-        return slot, chosen[slot, draw], draw
+        return unit[: self.graph.num_bottom]

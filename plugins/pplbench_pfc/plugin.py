@@ -14,7 +14,7 @@ _DATASETS = [
     "power", "gas", "hepmass", "miniboone",
     "mnist", "fashion_mnist",
 ]  # fmt: skip
-_LEAVES = ["gaussian", "affine", "spline"]
+_LEAVES = ["gaussian", "affine", "spline", "multivariate_gaussian", "multivariate_spline"]
 _COUNT = {"type": "integer", "minimum": 1}
 _OPTIONAL_COUNT = {"type": ["integer", "null"], "minimum": 1, "default": None}
 _POSITIVE = {"type": "number", "exclusiveMinimum": 0}
@@ -24,16 +24,18 @@ _ARGS: dict[str, Any] = {
         "default": "prior",
         "description": "The data. Leave it out to fit your own file in model.data.",
     },
-    "leaf": {"enum": _LEAVES, "default": "spline", "description": "The one-dimensional densities."},
+    "leaf": {"enum": _LEAVES, "default": "spline", "description": "The densities at the bottom."},
     "structure": {
-        "enum": ["trees", "poon_domingos"],
+        "enum": ["trees", "poon_domingos", "learned"],
         "default": "trees",
-        "description": "Random binary trees, or the rectangles of an image.",
+        "description": "Random binary trees, an image's rectangles, or regions from the data.",
     },
     "num_units": _COUNT | {"default": 10, "description": "K, the units of each region."},
     "num_replicas": _COUNT | {"default": 10, "description": "R, the number of trees."},
     "depth": _OPTIONAL_COUNT
-    | {"description": "Of each tree; max(1, ⌊log₂ variables⌋) unless set."},
+    | {
+        "description": "Of each tree. Unless set, ⌊log₂ variables⌋; 0 for multivariate leaves."
+    },
     "delta": {
         "type": "array",
         "items": _COUNT,

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+Scope = tuple[int, ...]
+
 
 class RegionGraph:
     """Regions and their binary splits.
@@ -69,6 +71,16 @@ class RegionGraph:
                 first_parent = region
         return [slice(*pair) for pair in pairwise([*starts, len(self.splits)])]
 
+    @cached_property
+    def replicas(self) -> NDArray:
+        """Each region's tree; if trees share regions, they all count as one."""
+        replica = np.zeros(len(self.scopes), int)
+        if np.bincount(self.splits[:, 1:].ravel()).max() == 1:
+            replica[self.root_splits[:, 1:]] = np.arange(len(self.root_splits))[:, None]
+            for parent, left, right in self.inner_splits[::-1]:
+                replica[[left, right]] = replica[parent]
+        return replica
+
     def _splits_by_region(self) -> Iterable[tuple[int, int, int]]:
         regions, starts, counts = np.unique(
             self.splits[:, 0], return_index=True, return_counts=True
@@ -99,26 +111,45 @@ def _grow(
     return RegionGraph(map(scope_of, regions), splits)
 
 
+def trees(
+    num_vars: int, num_replicas: int, halve: Callable[[int, int, Scope], tuple[Scope, Scope] | None]
+) -> RegionGraph:
+    """Binary trees under one root. `halve(replica, level, variables)` is None for a bottom region.
+
+    A tree that is never halved has an empty region for its partner at the root.
+    """
+    everything = tuple(range(num_vars))
+
+    def halves_of(region: tuple[int, int, Scope]) -> list[tuple[Any, Any]]:
+        replica, level, variables = region
+        if level == 0:
+            found = {r: halve(r, 0, everything) or ((), everything) for r in range(num_replicas)}
+        else:
+            halves = halve(*region) if len(variables) > 1 else None
+            found = {replica: halves} if halves else {}
+        return [((r, level + 1, a), (r, level + 1, b)) for r, (a, b) in found.items()]
+
+    return _grow((0, 0, everything), lambda region: region[2], halves_of)
+
+
+def full_depth(num_vars: int) -> int:
+    return max(1, num_vars.bit_length() - 1)
+
+
 def random_trees(num_vars: int, num_replicas: int, depth: int | None, seed: int) -> RegionGraph:
     """Independent random binary trees under one root, to depth max(1, ⌊log₂ n⌋) by default.
 
     A single variable is never split, except at the root, where its partner is an empty region.
     """
-    deepest = depth or max(1, num_vars.bit_length() - 1)
-    rng = np.random.default_rng(seed)
+    deepest, rng = depth or full_depth(num_vars), np.random.default_rng(seed)
 
-    def halve(replica: int, level: int, variables: Sequence[int]) -> tuple[Any, Any]:
-        middle = (len(variables) + 1) // 2
-        first, second = tuple(variables[:middle]), tuple(variables[middle:])
-        return (replica, level + 1, first), (replica, level + 1, second)
-
-    def halves_of(region: tuple[int, int, tuple[int, ...]]) -> list[tuple[Any, Any]]:
-        _, level, variables = region
+    def halve(_: int, level: int, variables: Scope) -> tuple[Scope, Scope] | None:
         if level == 0:
-            return [halve(r, 0, rng.permutation(num_vars).tolist()) for r in range(num_replicas)]
-        return [halve(*region)] if level < deepest and len(variables) > 1 else []
+            variables = tuple(rng.permutation(num_vars).tolist())
+        middle = (len(variables) + 1) // 2
+        return (variables[:middle], variables[middle:]) if level < deepest else None
 
-    return _grow((0, 0, tuple(range(num_vars))), lambda region: region[2], halves_of)
+    return trees(num_vars, num_replicas, halve)
 
 
 def poon_domingos(height: int, width: int, delta: Sequence[int]) -> RegionGraph:

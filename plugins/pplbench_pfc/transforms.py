@@ -1,7 +1,7 @@
 """Transforms above the root. Each maps data towards the circuit, one variable at a time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -70,6 +70,25 @@ class Wrapped(nn.Module):
 
     def inverse(self, y: Tensor) -> Tensor:
         return self.transform.inv(y)
+
+
+def through(transforms: Sequence[Any], rows: Tensor) -> tuple[Tensor, Tensor | None]:
+    """Rows in the leaves' space, and their log-Jacobians: −∞ outside a transform's domain."""
+    if not transforms:
+        return rows, None
+    absent = rows.isnan()
+    outside, total = torch.zeros_like(absent), torch.zeros_like(rows)
+    for transform in transforms:
+        with torch.no_grad():
+            placeholder = transform.inverse(torch.zeros_like(rows[:1]))
+        mapped, log_slope = transform(torch.where(absent | outside, placeholder, rows))
+        if not math.isfinite(mapped.detach().sum()):
+            # Again without them, or their NaN would reach the gradients.
+            outside = outside | ~mapped.isfinite()
+            mapped, log_slope = transform(torch.where(absent | outside, placeholder, rows))
+        rows, total = mapped, total + log_slope
+    total = total.masked_fill(absent, 0).masked_fill(outside, -math.inf)
+    return rows.masked_fill(absent | outside, math.nan), total.sum(1)
 
 
 def accept(transform: Any, graph: RegionGraph, probes: Callable[[], Tensor]) -> nn.Module:

@@ -44,6 +44,11 @@ _POINT: dict[str, Any] = {
         "description": "Stop after this many epochs without a gain on the validation rows.",
     },
 }
+_EM: dict[str, Any] = {
+    "steps": _COUNT | {"default": 50, "description": "Passes over the training rows, at most."},
+    "patience": _POINT["patience"]
+    | {"default": 6, "description": "Stop after this many steps without a gain in validation."},
+}
 
 
 @hookimpl
@@ -55,6 +60,7 @@ def pplbench_ppls() -> list[PPL]:
         Method("fullrank", f"{here}.svi:FullRank", "approximation", infer_args=_VARIATIONAL),
         Method("map", f"{here}.optimise:Map", "point", infer_args=_POINT),
         Method("mle", f"{here}.optimise:Mle", "point", infer_args=_POINT),
+        Method("em", f"{here}.em:Em", "point", infer_args=_EM),
     ]
     return [
         PPL(

@@ -1,29 +1,44 @@
-"""A blueprint is the JSON of `FlowCircuit`'s arguments. Programs get one, and need only NumPy."""
+"""A blueprint is the JSON of `FlowCircuit`'s arguments. Programs get one, and need no PyTorch."""
 
 import json
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from pplbench.worker import Data, Unavailable, Values
 
-from .. import start
 from ..architecture import Architecture, region_graph
+from ..regions import RegionGraph
+from ..training import start
+
+
+def options_of(blueprint: str) -> dict[str, Any]:
+    """Learned regions come as their scopes and splits."""
+    options = json.loads(blueprint)
+    if isinstance(options["structure"], dict):
+        options["structure"] = RegionGraph(**options["structure"])
+    return options
 
 
 @lru_cache(maxsize=4)
 def architecture_of(blueprint: str) -> Architecture:
-    options = json.loads(blueprint)
+    options = options_of(blueprint)
     names = ("shape", "structure", "num_replicas", "depth", "delta", "seed")
-    graph = region_graph(*(options.pop(name) for name in names))
+    shape, graph, *others = (options.pop(name) for name in names)
+    if not isinstance(graph, RegionGraph):
+        graph = region_graph(shape, options["leaf"], graph, *others)
     return Architecture(graph, **options | {"bound": float(options["bound"])})
 
 
 def trees_of(data: Data, ppl: str) -> Architecture:
-    """For the programs that are written for trees alone."""
-    if json.loads(data["blueprint"])["structure"] != "trees":
+    """For the programs that are written for trees of one-dimensional leaves alone."""
+    if json.loads(data["blueprint"])["structure"] == "poon_domingos":
         raise Unavailable(f'The {ppl} program needs "structure": "trees". Use pyro for images.')
-    return architecture_of(data["blueprint"])
+    design = architecture_of(data["blueprint"])
+    if design.multivariate:
+        raise Unavailable(f"The {ppl} program has no {design.leaf} leaves. Use pyro for those.")
+    return design
 
 
 def initial(data: Data, rng: np.random.Generator) -> Values:

@@ -1,6 +1,5 @@
 """From a fit's parameters to densities and circuits."""
 
-import json
 from collections.abc import Mapping
 from functools import lru_cache
 from os import PathLike
@@ -15,6 +14,7 @@ import pplbench
 
 from ..circuit import FlowCircuit
 from ..transforms import Logit, Standardize
+from .blueprint import options_of
 
 
 def load_circuit(
@@ -42,7 +42,7 @@ def fitted_circuit(
     blueprint: str, parameters: Mapping[str, NDArray], attrs: Mapping[str, Any]
 ) -> FlowCircuit:
     """The circuit below the transforms that lead to it from the data's original units."""
-    circuit = FlowCircuit(**json.loads(blueprint)).double()
+    circuit = FlowCircuit(**options_of(blueprint)).double()
     circuit.assign(parameters)
     circuit.transforms.extend(_standardizing(attrs["original_mean"], attrs["original_sd"]))
     if "logit_alpha" in attrs:
@@ -65,7 +65,7 @@ def circuit_space(x: xr.DataArray, attrs: Mapping[str, Any]) -> tuple[NDArray, N
 @lru_cache(maxsize=2)
 def _blank_circuit(blueprint: str) -> FlowCircuit:
     """A circuit to evaluate under other parameters than its own."""
-    return FlowCircuit(**json.loads(blueprint))
+    return FlowCircuit(**options_of(blueprint))
 
 
 @torch.no_grad()

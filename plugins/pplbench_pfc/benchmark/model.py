@@ -14,19 +14,21 @@ from numpy.typing import NDArray
 
 from pplbench import Findings, InputError, Model, Problem, Variable
 
-from ..architecture import Architecture
+from ..architecture import Architecture, region_graph
 from ..circuit import FlowCircuit
 from ..data import images, own, uci
 from ..data.curves import CURVES
 from ..data.folders import where_to_get
 from ..data.splits import Splits
 from . import figures
-from .baseline import gaussian_log_densities
+from .baseline import gaussian_log_densities, tuned_mixture
 from .blueprint import architecture_of
 from .fitted import circuit_space, fitted_circuit, log_densities
 
 _DIMS = {
     "leaf": ("slot", "unit", "leaf_parameter"),
+    "coupling": ("variable_pair", "unit"),
+    "spline": ("spline_variable", "spline_parameter"),
     "einsum": ("split", "unit", "pair"),
     "mixing": ("mixed_split", "unit"),
     "root": ("root_split", "pair"),
@@ -64,6 +66,24 @@ class CircuitModel(Model):
         }
 
     def generate(self, seed: int) -> Problem:
+        return self._with_regions(self._generate(seed))
+
+    def load(self, source: Mapping[str, Any], seed: int) -> Problem:
+        return self._with_regions(self._load(source, seed))
+
+    def _with_regions(self, problem: Problem) -> Problem:
+        """Learned regions go with the data, so that all entries, and any later reader, agree."""
+        if self.structure != "learned":
+            return problem
+        attrs = problem.train.attrs
+        settings = (self.leaf, self.structure, self.num_replicas, self.depth, self.delta)
+        rows = problem.train["X"].to_numpy()
+        graph = region_graph(rows.shape[1:], *settings, int(attrs["graph_seed"]), rows)
+        regions = json.dumps({"scopes": graph.scopes, "splits": graph.splits.tolist()})
+        train, test = (part.assign_attrs(regions=regions) for part in (problem.train, problem.test))
+        return replace(problem, train=train, test=test)
+
+    def _generate(self, seed: int) -> Problem:
         rng = np.random.default_rng(seed)
         if self.dataset in CURVES:
             rows = CURVES[self.dataset].sample(self.n or 20_000, rng)
@@ -75,7 +95,8 @@ class CircuitModel(Model):
         square = self.structure == "poon_domingos" and side**2 == self.num_vars
         shape = [side, side] if square else [self.num_vars]
         attrs = {"shape": shape, "graph_seed": seed}
-        source = replace(self, leaf=self.true_leaf or self.leaf)
+        structure = "trees" if self.structure == "learned" else self.structure
+        source = replace(self, leaf=self.true_leaf or self.leaf, structure=structure)
         shapes = source._architecture(attrs).shapes
         truth = {name: rng.standard_normal(shape) for name, shape in shapes.items()}
         circuit = FlowCircuit(**json.loads(source._blueprint(attrs))).double()
@@ -83,11 +104,11 @@ class CircuitModel(Model):
         generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
         rows = circuit.sample(self.n or 2000, generator=generator).numpy()
         problem = Splits.of(rows.reshape(-1, *shape), self.train_frac).problem(seed)
-        if source.leaf != self.leaf:
+        if source != self:
             return problem
         return replace(problem, truth=xr.Dataset({k: (_DIMS[k], v) for k, v in truth.items()}))
 
-    def load(self, source: Mapping[str, Any], seed: int) -> Problem:
+    def _load(self, source: Mapping[str, Any], seed: int) -> Problem:
         path, limit = Path(source["path"]), source.get("max_rows")
         rng = np.random.default_rng(seed)
         if self.dataset in CURVES:
@@ -155,6 +176,9 @@ class CircuitModel(Model):
             logs["validation_lpd"] = self._log_densities(trials, train["X_validation"], train.attrs)
         if problem.has_test:
             logs["gaussian_lpd"] = gaussian_log_densities(train["X"].values, test["X"].values)
+            if mixture := tuned_mixture(train["X"].values, train["X_validation"].values):
+                logs["mixture_lpd"] = mixture(test["X"].values).numpy()
+                logs["mixture_components"] = mixture.architecture.num_units
             if self.dataset in CURVES:
                 logs["generator_lpd"] = CURVES[self.dataset].log_density(test["X"].values)
             elif problem.truth:
@@ -185,7 +209,8 @@ class CircuitModel(Model):
         names = ["leaf", "structure", "num_units", "num_replicas", "depth", "delta"]
         names += ["num_bins", "bound", "num_splines"]
         known = {"shape": [int(side) for side in attrs["shape"]], "seed": int(attrs["graph_seed"])}
-        return json.dumps(known | {name: getattr(self, name) for name in names})
+        learned = {"structure": json.loads(attrs["regions"])} if "regions" in attrs else {}
+        return json.dumps(known | {name: getattr(self, name) for name in names} | learned)
 
     def _architecture(self, attrs: Mapping[str, Any]) -> Architecture:
         try:

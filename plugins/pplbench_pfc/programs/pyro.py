@@ -1,22 +1,24 @@
 """The flow circuit in Pyro: the library's `FlowCircuit`, with its parameters sampled."""
 
-import json
+from typing import Any
 
+import numpy as np
 import pyro
 import pyro.distributions as dist
 
 from pplbench.worker import Data
-from pplbench_pfc.benchmark.blueprint import initial
+from pplbench_pfc.benchmark.blueprint import initial, options_of
 from pplbench_pfc.circuit import FlowCircuit
+from pplbench_pfc.training.em import fit
 
-__all__ = ["initial", "lr", "model", "prepare", "rows"]
+__all__ = ["em", "initial", "lr", "model", "prepare", "rows"]
 
 rows = ("X",)
 lr = 0.001
 
 
 def prepare(data: Data) -> Data:
-    circuit = FlowCircuit(**json.loads(data["blueprint"]))
+    circuit = FlowCircuit(**options_of(data["blueprint"]))
     priors = {
         name: dist.Normal(0.0, 1.0).expand(shape).to_event()
         for name, shape in circuit.architecture.shapes.items()
@@ -27,3 +29,12 @@ def prepare(data: Data) -> Data:
 def model(data: Data) -> None:
     parameters = {name: pyro.sample(name, prior) for name, prior in data["priors"].items()}
     pyro.factor("X", data["circuit"](data["X"], parameters).sum())
+
+
+def em(
+    data: Data, start: dict[str, Any], steps: int, patience: int | None, seed: int
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    design = data["circuit"].architecture
+    found, history = fit(design, start, data["X"], data["X_validation"], steps, patience, seed)
+    curve = np.array(history.validation)
+    return found, {"validation_log_likelihood": curve, "kept_epoch": history.kept}

@@ -11,7 +11,9 @@ import xarray as xr
 from scipy import stats
 
 from pplbench import InputError, get_model
+from pplbench.worker import Unavailable
 from pplbench_pfc import load_circuit
+from pplbench_pfc.benchmark.blueprint import trees_of
 
 CONFIGS = sorted((Path(__file__).parents[3] / "configs" / "pfc").glob("*.json"))
 TRUTH = stats.multivariate_normal([1000, -3, 0], [[400, 1.6, 0], [1.6, 0.01, 0], [0, 0, 1]])
@@ -149,3 +151,23 @@ def test_pyros_other_methods_fit_the_same_model(run_spec):
         assert row["same_model"]["status"] == "same"
         assert row["lpd"] == pytest.approx(row["metrics"]["generator_lpd"], abs=0.2), row["label"]
     assert list(run.diagnostics("pyro-nuts")) == ["log_density"]
+
+
+def test_em_runs_beside_adam_and_a_tuned_mixture(run_spec):
+    args = {"dataset": "helix", "n": 3000, "leaf": "multivariate_spline", "structure": "learned"}
+    model = {"class": "pfc", "args": args | {"num_units": 24, "num_replicas": 2}}
+    ppls = [entry("pyro", "em"), entry("pyro", "mle", epochs=3)]
+    run = run_spec({"model": model, "trials": 1, "ppls": ppls})
+    (em, adam), test = run.rows, run.problem().test["X"].values
+    metrics = em["metrics"]
+    assert metrics["generator_lpd"] > em["lpd"] > adam["lpd"] + 0.3
+    assert metrics["generator_lpd"] > metrics["mixture_lpd"] > metrics["gaussian_lpd"] + 3
+    assert metrics["mixture_lpd"] == adam["metrics"]["mixture_lpd"]
+    assert em["same_model"]["status"] == "same"
+    assert load_circuit(run.folder, "pyro-em")(test).mean().item() == pytest.approx(em["lpd"])
+
+
+def test_programs_refuse_the_leaves_that_they_lack():
+    model = get_model("pfc", leaf="multivariate_gaussian", n=20)
+    with pytest.raises(Unavailable, match="Use pyro"):
+        trees_of(model.inputs(model.generate(0).train), "Stan")

@@ -1,4 +1,4 @@
-"""Starting parameters: random, as in the paper, or a mixture fitted to the data. NumPy only."""
+"""Starting parameters: random, as in the paper, or a mixture fitted to the data."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .architecture import (
+from ..architecture import (
     LOG_STUDENT_PEAK,
     MAX_VARIANCE,
     MIN_BIN,
@@ -14,6 +14,7 @@ from .architecture import (
     MIN_VARIANCE,
     Architecture,
 )
+from .knots import starting_splines
 
 _MAX_CELLS = 2 * 10**7  # Rows times components or variables; more rows are subsampled.
 _KMEANS_STEPS, _EM_STEPS = 5, 15
@@ -41,31 +42,43 @@ def at_random(architecture: Architecture, seed: int) -> dict[str, NDArray]:
     return values
 
 
-def from_data(architecture: Architecture, data: NDArray, seed: int) -> dict[str, NDArray]:
+def from_data(
+    architecture: Architecture, data: NDArray, seed: int, normalising: bool = True
+) -> dict[str, NDArray]:
     """Make the circuit nearly a Gaussian mixture of `data`, in which NaN marks a missing value.
 
     Unit k of every region of a replica stands for one component, so trees hold K·R components and
     a Poon-Domingos graph K. Training then gives weight to the products that mix components.
+    Shared splines start by `normalising` each variable, or else as the identity.
     """
     graph, k = architecture.graph, architecture.num_units
-    replica = _replicas(architecture)
-    mixture = fit_mixture(data, (replica.max() + 1) * k, np.random.default_rng([seed, 2]))
+    replica = graph.replicas
+    values = {name: np.zeros(shape) for name, shape in architecture.shapes.items()}
+    rng = np.random.default_rng([seed, 2])
+    if "spline" in values:
+        values["spline"], data = starting_splines(data, architecture.num_bins, normalising)
+    if architecture.multivariate:
+        # Trees that differ in their start alone still make an ensemble.
+        each = [fit_mixture(data, k, rng, em_steps=1) for _ in range(replica.max() + 1)]
+        mixture = Mixture(*map(np.concatenate, zip(*each, strict=True)))
+    else:
+        mixture = fit_mixture(data, (replica.max() + 1) * k, rng)
     region, variable = graph.slots.T
     component = replica[region, None] * k + np.arange(k)
     mean, variance = (field[component, variable[:, None]] for field in mixture[1:])
 
-    values = {name: np.zeros(shape) for name, shape in architecture.shapes.items()}
-    values["leaf"] = _leaves(architecture, mean, variance)
-    diagonal = _diagonal_pairs(k)
+    values["leaf"] = leaves(architecture, mean, variance)
     if "einsum" in values:
         # Leaks add up over an image's many patches, and its samples would fall to pieces.
         leak = _INNER_LEAK / (graph.num_bottom if len(graph.mixed) else 1)
-        values["einsum"][:] = _logits((1 - leak) * diagonal + leak / k**2)
+        values["einsum"][:] = _logits((1 - leak) * _diagonal_pairs(k) + leak / k**2)
     shares = mixture.weights.reshape(-1, k)[replica[graph.root_splits[:, 1]]]
     mass = shares.sum(1)
-    values["root"] = _logits(
-        (1 - _ROOT_LEAK) * (shares / mass[:, None]) @ diagonal + _ROOT_LEAK / k**2
-    )
+    if architecture.left_units == k:
+        shares = (1 - _ROOT_LEAK) * (shares / mass[:, None]) @ _diagonal_pairs(
+            k
+        ) + _ROOT_LEAK / k**2
+    values["root"] = _logits(shares)
     values["root_mixing"] = _logits(mass)
     return values
 
@@ -80,18 +93,9 @@ def _logits(weights: NDArray) -> NDArray:
     return logs - logs.mean(-1, keepdims=True)
 
 
-def _replicas(architecture: Architecture) -> NDArray:
-    """Each region's tree; if trees share regions, they all count as one."""
-    graph = architecture.graph
-    replica = np.zeros(len(graph.scopes), int)
-    if np.bincount(graph.splits[:, 1:].ravel()).max() == 1:
-        replica[graph.root_splits[:, 1:]] = np.arange(len(graph.root_splits))[:, None]
-        for parent, left, right in graph.inner_splits[::-1]:
-            replica[[left, right]] = replica[parent]
-    return replica
-
-
-def fit_mixture(data: NDArray, components: int, rng: np.random.Generator) -> Mixture:
+def fit_mixture(
+    data: NDArray, components: int, rng: np.random.Generator, em_steps: int = _EM_STEPS
+) -> Mixture:
     """k-means++, a few steps of k-means, and then EM with variances shrunk to the pooled one."""
     if not len(data):
         raise ValueError("There are no rows to start the circuit from.")
@@ -104,7 +108,7 @@ def fit_mixture(data: NDArray, components: int, rng: np.random.Generator) -> Mix
 
     means = _spread_out(x, components, rng)
     weights, variances = np.full(components, 1 / components), np.ones_like(means)
-    for step in range(_KMEANS_STEPS + _EM_STEPS):
+    for step in range(_KMEANS_STEPS + em_steps):
         hard = step < _KMEANS_STEPS
         if hard:
             variances = np.ones_like(means)
@@ -139,8 +143,9 @@ def _spread_out(x: NDArray, count: int, rng: np.random.Generator) -> NDArray:
     return x[chosen]
 
 
-def _leaves(architecture: Architecture, mean: NDArray, variance: NDArray) -> NDArray:
-    if architecture.leaf == "affine":
+def leaves(architecture: Architecture, mean: NDArray, variance: NDArray) -> NDArray:
+    """The raw parameters of leaves that are, or resemble, these Gaussians."""
+    if architecture.leaf == "affine" or architecture.multivariate:
         return np.stack([mean, 0.5 * np.log(variance)], -1)
     if architecture.leaf == "gaussian":
         share = np.clip((variance - MIN_VARIANCE) / (MAX_VARIANCE - MIN_VARIANCE), 1e-6, 0.99)
