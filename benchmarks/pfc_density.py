@@ -73,8 +73,9 @@ def split(name: str, folder: Path, seed: int) -> tuple[NDArray, NDArray]:
         with np.load(folder / "miniboone_val_test.npz") as file:
             return file["val"], file["test"]
     if name == "magic":
-        rows = pd.read_csv(folder / "magic.csv.gz").to_numpy()[:, :10]
-        return tuple(np.split(np.random.default_rng(0).permutation(rows), [15_216]))
+        table = pd.read_csv(folder / "magic.csv.gz").to_numpy()[:, :10]
+        rows = np.random.default_rng(0).permutation(table)
+        return rows[:15_216], rows[15_216:]
     rng = np.random.default_rng([seed, 1])
     return CURVES[name].sample(10_000, rng), CURVES[name].sample(5000, rng)
 

@@ -53,13 +53,15 @@ class FlowCircuitDensity:
         low, centre, high = np.nanquantile(rows, [0.05, 0.5, 0.95], axis=0)
         scale = np.where(high > low, (high - low) / 3.29, np.nanstd(rows, 0))
         rows = (rows - centre) / scale
-        sizes = (count and int(count) for count in (self.num_units, self.num_replicas))
-        settings = (self.leaf, self.structure, *sizes)
-        search = Search(rows[~held], rows[held], *settings, int(rng.integers(2**63)))
+        units, replicas = (count and int(count) for count in (self.num_units, self.num_replicas))
+        seed = int(rng.integers(2**63))
+        search = Search(rows[~held], rows[held], self.leaf, self.structure, units, replicas, seed)
         design, parameters, score = search.run()
 
-        options = {"leaf": self.leaf, "num_units": design.num_units, "num_bins": design.num_bins}
-        circuit = FlowCircuit(len(scale), structure=design.graph, **options).double()
+        options: dict[str, Any] = {"num_units": design.num_units, "num_bins": design.num_bins}
+        circuit = FlowCircuit(
+            len(scale), leaf=self.leaf, structure=design.graph, **options
+        ).double()
         circuit.assign(parameters)
         circuit.transforms.append(Standardize(centre, scale))
         self.circuit_ = circuit

@@ -33,9 +33,7 @@ _ARGS: dict[str, Any] = {
     "num_units": _COUNT | {"default": 10, "description": "K, the units of each region."},
     "num_replicas": _COUNT | {"default": 10, "description": "R, the number of trees."},
     "depth": _OPTIONAL_COUNT
-    | {
-        "description": "Of each tree. Unless set, ⌊log₂ variables⌋; 0 for multivariate leaves."
-    },
+    | {"description": "Of each tree. Unless set, ⌊log₂ variables⌋; 0 for multivariate leaves."},
     "delta": {
         "type": "array",
         "items": _COUNT,

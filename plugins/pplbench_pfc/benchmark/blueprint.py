@@ -28,7 +28,8 @@ def architecture_of(blueprint: str) -> Architecture:
     shape, graph, *others = (options.pop(name) for name in names)
     if not isinstance(graph, RegionGraph):
         graph = region_graph(shape, options["leaf"], graph, *others)
-    return Architecture(graph, **options | {"bound": float(options["bound"])})
+    options["bound"] = float(options["bound"])
+    return Architecture(graph, **options)
 
 
 def trees_of(data: Data, ppl: str) -> Architecture:

@@ -75,3 +75,14 @@ def test_the_best_settings_come_near_the_ceiling(run_spec, dataset, leaf):
     # Against the expected ceiling, and against the generator on these very rows.
     for ceiling in (CEILING[dataset], row["metrics"]["generator_lpd"]):
         assert ceiling - 0.2 < row["lpd"] < ceiling
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "lead"),
+    [("miniboone", "miniboone_val_test.npz", 5), ("magic", "magic.csv.gz", 0.5)],
+)
+def test_em_beats_adam_and_the_tuned_mixture(run_spec, shared, name, file, lead):
+    em, adam = run_spec(config(f"em_{name}", path=str(shared / "data" / "density" / file))).rows
+    for row in (em, adam):
+        print(row["label"], row["lpd"], row["lpd_se"], row["infer_s"], row["metrics"])
+    assert em["lpd"] > max(adam["lpd"], em["metrics"]["mixture_lpd"] + lead)

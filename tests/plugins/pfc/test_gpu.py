@@ -5,9 +5,11 @@ import torch
 from scipy import stats
 
 from pplbench_pfc import FlowCircuit, Standardize, load_circuit
+from pplbench_pfc.architecture import MULTIVARIATE
 from tests.plugins.pfc.circuits import GRAPHS, LEAVES, NAN, rows, seeded, small
 
 pytestmark = pytest.mark.gpu
+LEAVES = LEAVES | {leaf: {"leaf": leaf} for leaf in MULTIVARIATE}
 
 
 @pytest.mark.parametrize("leaf", LEAVES.values(), ids=LEAVES)
