@@ -135,6 +135,9 @@ class DaskExecutor:
                         inbox.add(message["file"], message["chunk"], message["last"])
                 if ended:
                     with self._reaching():
+                        # The task's own error says that its worker was cut off, not that we are.
+                        if future.status == "error" and isinstance(future.exception(), OSError):
+                            return None
                         return future.result()
                 if not messages:
                     done.wait(_POLL_S)
@@ -174,6 +177,8 @@ class DaskExecutor:
         try:
             yield
         except (OSError, CancelledError) as error:
+            if getattr(error, "reason", None) == "scheduler-restart":
+                lost = ConnectionError(f"The Dask cluster at {self._address} was restarted")
             raise lost from error
         except Exception as error:
             if self._client.status != "running":  # Dask then raises errors of many kinds.
