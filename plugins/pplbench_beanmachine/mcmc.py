@@ -1,5 +1,6 @@
 """Bean Machine's samplers."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,11 @@ from beanmachine.ppl.inference.sampler import Sampler
 from pplbench.worker import Clock, Data, Draws, Inference, Unavailable
 from pplbench_beanmachine.program import Posterior
 
+_FIXED_TARGET = 0.8
+_LEAST_WARMUP = 20  # With less, Bean Machine leaves the mass matrix alone.
+
+_logger = logging.getLogger(__name__)
+
 
 class _Mcmc(Inference):
     algorithm: ClassVar[Callable[..., Any]]
@@ -28,6 +34,8 @@ class _Mcmc(Inference):
     def infer(self, seed: int, clock: Clock) -> Draws:
         args, num_warmup = dict(self.settings.infer_args), self.settings.num_warmup
         start = self.posterior.start(seed, args.pop("init"))
+        if "initial_step_size" in args:  # A whole number would become a tensor of integers.
+            args["initial_step_size"] = float(args["initial_step_size"])
         worlds = Sampler(type(self).algorithm(**args), start, self.settings.num_draws, num_warmup)
         points, totals = [], []
         with _counting() as counts:
@@ -87,6 +95,14 @@ class _Hamiltonian(_Mcmc):
             raise Unavailable(
                 "This program has discrete variables, which have no gradient. "
                 "Use gibbs or compositional."
+            )
+        args = self.settings.infer_args
+        windowed = args["adapt_mass_matrix"] and self.settings.num_warmup >= _LEAST_WARMUP
+        if windowed and args["adapt_step_size"] and args["target_accept_prob"] != _FIXED_TARGET:
+            _logger.warning(
+                "Bean Machine forgets target_accept_prob once it has updated the mass matrix, and "
+                'then aims at %s. To keep your target, set "adapt_mass_matrix": false.',
+                _FIXED_TARGET,
             )
 
 

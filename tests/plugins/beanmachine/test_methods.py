@@ -131,3 +131,19 @@ def test_every_method_matches_the_exact_posterior(run_spec, method):
     model = "logistic_regression"
     run = run_spec(spec(model, method, 50, 300))
     assert exact.largest_z(run.posterior("bm"), model) < 4.5
+
+
+def test_a_whole_number_is_a_step_size_too(run_spec):
+    """As an integer tensor, it could not be halved and would round each acceptance rate down."""
+    whole, real = (
+        run_spec(spec("logistic_regression", "nuts", 4, 4, initial_step_size=size))
+        for size in (8, 8.0)
+    )
+    assert whole.rows[0]["status"] == "ok"
+    assert whole.posterior("bm").equals(real.posterior("bm"))
+    assert "target_accept_prob" not in real.log("bm")
+
+
+def test_a_target_that_bean_machine_forgets_is_reported(run_spec):
+    run = run_spec(spec("logistic_regression", "nuts", 20, 4, target_accept_prob=0.95))
+    assert "forgets target_accept_prob" in run.log("bm")
