@@ -31,7 +31,8 @@ def read_given(file: Path) -> dict[str, np.ndarray]:
     """For each of the model's arrays in a dump by JAGS, True where it is not missing."""
     masks = {}
     for name, text in re.findall(r"`([A-Za-z][\w.]*)` <-([^`]*)", file.read_text()):
-        numbers, _, dims = text.partition(", .Dim")
+        # Later versions of JAGS spell the attribute `dim`.
+        numbers, _, dims = text.replace(", dim", ", .Dim").partition(", .Dim")
         mask = np.array(["NA" not in number for number in numbers.split(",")])
         shape = [int(size) for size in re.findall(r"\d+", dims)]
         masks[name] = mask.reshape(shape or -1, order="F")

@@ -17,7 +17,7 @@ _SUPPORTS = {
     "binary": {"dbern"},
     "categorical": {"dcat"},
     "count": {"dbin", "dbinom", "dhyper", "dmulti", "dnbinom", "dnegbin", "dpois"},
-    "positive": {"dchisqr", "dexp", "dgamma", "dlnorm", "dpar", "dweib"},
+    "positive": {"dchisq", "dchisqr", "dexp", "dgamma", "dlnorm", "dpar", "dweib", "dweibull"},
     "unit": {"dbeta", "ddirch", "ddirich"},
 }
 _SHAPE = "..shape"

@@ -10,6 +10,7 @@ from scipy import stats
 
 from pplbench.tables.named import read_named
 from pplbench.worker import BadProgram
+from pplbench_jags.formats import read_given
 from pplbench_jags.gibbs import Gibbs
 from pplbench_jags.plugin import pplbench_ppls
 from tests.plugins.ppl_contract import example, has_mean
@@ -192,3 +193,16 @@ def test_the_entrys_modules_are_loaded(inspect, read):
     assert list(inspect(program, {}, infer_args={"modules": ["glm"]}).variables) == ["precision"]
     with pytest.raises(BadProgram, match="modules"):
         inspect(program, {})
+
+
+def test_a_distributions_alias_has_its_support(inspect, read):
+    found = inspect(read("model { a ~ dchisq(2)\n b ~ dweibull(1, 1) }"), {})
+    assert [variable.support for variable in found.variables.values()] == ["positive"] * 2
+
+
+@pytest.mark.parametrize("attribute", [".Dim", "dim"])
+def test_a_dumps_shape_is_read_in_either_spelling(tmp_path, attribute):
+    (dump := tmp_path / "dump.R").write_text(
+        f"`x` <- \nstructure(c(1,NA,2,3), {attribute} = c(2L,2L))\n"
+    )
+    assert read_given(dump)["x"].tolist() == [[True, True], [False, True]]
