@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 
 from pplbench_pfc import FlowCircuitDensity
 from pplbench_pfc.data.curves import CURVES
-from pplbench_pfc.training.ties import held_out
+from pplbench_pfc.training.rows import held_out
 
 SEEDS = range(5)
 RIDGES = (1e-6, 1e-4, 1e-3, 1e-2, 1e-1)

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -20,10 +21,12 @@ from .gaussians import Gaussians
 from .layers import Layers, Weights, inner_weights, root_weights
 from .regions import RegionGraph
 from .training import em, start
+from .training.rows import usual_units
 from .transforms import Standardize, accept, through
 from .warp import Warp
 
 _HAS_NUMBA = find_spec("numba") is not None
+_NARROWEST = 0.02
 _CHUNK = 2**23  # Elements in the largest temporary array of a query that needs no gradient.
 _CACHED = 2**19  # The same for multivariate leaves, whose arrays do best within the CPU's cache.
 
@@ -151,7 +154,7 @@ class FlowCircuit(nn.Module):
         """
         generator = torch.Generator(self.leaf.device).manual_seed(0)
         probes = partial(self.sample, 256, generator=generator)
-        module = accept(transform, self.architecture.graph, probes)
+        module = accept(transform, self._design.graph, probes)
         result = copy.deepcopy(self)
         result.transforms.insert(0, module.to(self.leaf))
         return result
@@ -159,17 +162,19 @@ class FlowCircuit(nn.Module):
     @torch.no_grad()
     def start_from(self, data: Any, seed: int = 0) -> "FlowCircuit":
         """Set the parameters to a mixture fitted to `data`: a far better start than random."""
+        self._start(self._training_rows(data, "data").cpu().numpy(), seed)
+        return self
+
+    def _start(self, rows: np.ndarray, seed: int) -> None:
         if self.cuts is not None:
             raise ValueError(
                 "start_from cannot start a deterministic circuit: its leaves are confined between "
                 "their cuts, and a mixture's components are not. Train it from its random start."
             )
-        rows = self._training_rows(data, "data").cpu().numpy()
         if self._learn:
             self._design, self._learn = replace(self._design, graph=self._learn(rows)), None
             self._create({name: np.zeros(shape) for name, shape in self._design.shapes.items()})
         self.assign(start.from_data(self.architecture, rows, seed))
-        return self
 
     def fit(
         self,
@@ -185,12 +190,18 @@ class FlowCircuit(nn.Module):
         With `validation` rows, it stops after `patience` steps without a gain on them, and keeps
         the best step.
         """
-        self.start_from(data, seed)
         rows = self._training_rows(data, "data")
         held_out = rows[:0] if validation is None else self._training_rows(validation, "validation")
-        found, _ = em.fit(
-            self.architecture, self._parameters, rows, held_out, steps, patience, seed
-        )
+        rows, held_out = em.without_ties(rows, held_out, seed)
+        self._start(rows.cpu().numpy(), seed)
+        if (narrowest := usual_units(rows.cpu().numpy())[1].min()) < _NARROWEST:
+            warnings.warn(
+                f"A column's spread is only {narrowest:.1g}, and leaves cannot be so narrow. Fit "
+                "circuit.transformed(Standardize(mean, sd)), or use FlowCircuitDensity.",
+                stacklevel=2,
+            )
+        stepper = em.Em(self.architecture, self._parameters, rows)
+        found, _ = em.train(stepper, held_out, steps, patience)
         self.assign({name: value.cpu() for name, value in found.items()})
         return self
 

@@ -11,11 +11,12 @@ from scipy.sparse import issparse
 
 from .architecture import MULTIVARIATE
 from .circuit import FlowCircuit
+from .training.rows import held_out, spread_out, usual_units
 from .training.search import Search
-from .training.ties import held_out, spread_out
 from .transforms import Standardize
 
 _VALIDATION_SHARE, _MOST_VALIDATION_ROWS = 0.15, 10_000
+_FARTHEST = 1e10
 
 
 class FlowCircuitDensity:
@@ -49,10 +50,9 @@ class FlowCircuitDensity:
         rows = rng.permutation(rows)
         held = held_out(rows, _VALIDATION_SHARE, _MOST_VALIDATION_ROWS, rng)
         rows = spread_out(rows, rng)
-        # Quantiles keep a few far values from squeezing all others past the splines' bounds.
-        low, centre, high = np.nanquantile(rows, [0.05, 0.5, 0.95], axis=0)
-        scale = np.where(high > low, (high - low) / 3.29, np.nanstd(rows, 0))
+        centre, scale = usual_units(rows)
         rows = (rows - centre) / scale
+        _refuse_fill_values(rows, centre, scale, names)
         units, replicas = (count and int(count) for count in (self.num_units, self.num_replicas))
         seed = int(rng.integers(2**63))
         search = Search(rows[~held], rows[held], self.leaf, self.structure, units, replicas, seed)
@@ -188,6 +188,17 @@ def _require_variation(rows: NDArray, names: list[str] | None) -> None:
     varies = np.fmax.reduce(rows) > np.fmin.reduce(rows)
     if still := [names[index] if names else int(index) for index in np.flatnonzero(~varies)]:
         raise ValueError(f"Columns {still} do not vary, so they have no density. Drop them.")
+
+
+def _refuse_fill_values(
+    standard: NDArray, centre: NDArray, scale: NDArray, names: list[str] | None
+) -> None:
+    for row, column in np.argwhere(np.abs(standard) > _FARTHEST)[:1].tolist():
+        raise ValueError(
+            f"Column {names[column] if names else column!r} holds "
+            f"{standard[row, column] * scale[column] + centre[column]:.3g}, over {_FARTHEST:.0e} "
+            "times its usual spread. If that marks a missing value, make it NaN; if not, take logs."
+        )
 
 
 def _other_names(names: list[str], fitted: list[str]) -> str:

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from ..circuit import FlowCircuit
 from ..training.em import Em, train
+from ..training.rows import held_out, spread_out, usual_units
 from ..training.search import climb
-from ..training.ties import held_out, spread_out
 from ..transforms import Standardize
 
 _RIDGES = (1e-6, 1e-4, 1e-3, 1e-2, 1e-1)
@@ -49,9 +49,9 @@ def _tuned_mixture(data: bytes, size: int, count: int) -> FlowCircuit:
     own_split = len(table) - count >= _FEWEST_ROWS
     table = table if own_split else table[:count]
     held = np.arange(len(table)) >= count if own_split else held_out(table, 0.15, count, rng)
-    mean, sd = np.nan_to_num(np.nanmean(table, 0)), np.nanstd(table, 0)
-    standardize = Standardize(mean, np.where(sd > 0, sd, 1))
-    table = standardize(torch.from_numpy(spread_out(table, rng)))[0]
+    table = spread_out(table, rng)
+    standardize = Standardize(*usual_units(table[~held]))
+    table = standardize(torch.from_numpy(table))[0]
     rows, validation = table[~held], table[held]
     most = max(min(_MOST_COMPONENTS, len(rows), int(_MOST_WORK / len(rows) / size**2)), 1)
 

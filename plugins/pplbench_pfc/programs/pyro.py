@@ -9,7 +9,7 @@ import pyro.distributions as dist
 from pplbench.worker import Data
 from pplbench_pfc.benchmark.blueprint import initial, options_of
 from pplbench_pfc.circuit import FlowCircuit
-from pplbench_pfc.training.em import fit
+from pplbench_pfc.training.em import Em, train, without_ties
 
 __all__ = ["em", "initial", "lr", "model", "prepare", "rows"]
 
@@ -32,9 +32,12 @@ def model(data: Data) -> None:
 
 
 def em(
-    data: Data, start: dict[str, Any], steps: int, patience: int | None, seed: int
+    data: Data, steps: int, patience: int | None, seed: int
 ) -> tuple[dict[str, Any], dict[str, Any]]:
+    rows, validation = without_ties(data["X"], data["X_validation"], seed)
+    start = initial({**data, "X": rows.cpu().numpy()}, np.random.default_rng(seed))
+    sites = {name: rows.new_tensor(value) for name, value in start.items()}
     design = data["circuit"].architecture
-    found, history = fit(design, start, data["X"], data["X_validation"], steps, patience, seed)
+    found, history = train(Em(design, sites, rows), validation, steps, patience)
     curve = np.array(history.validation)
     return found, {"validation_log_likelihood": curve, "kept_epoch": history.kept}

@@ -19,12 +19,13 @@ from ..transforms import through
 from ..warp import Warp
 from . import start
 from .moves import RATES, Parameters, SplineMoves
+from .rows import spread_out
 from .shrinkage import Shrinkage
-from .ties import spread_out
 
 Covariances = Callable[[Tensor, Tensor], Tensor]
 
 _CHUNK = 2**20
+_ROUNDING = 1e-10
 _LEAST_GAIN = 1e-3  # in nats per row
 
 
@@ -36,19 +37,11 @@ class History:
     kept: int = 0
 
 
-def fit(
-    design: Architecture,
-    parameters: Mapping[str, Tensor],
-    rows: Tensor,
-    validation: Tensor,
-    steps: int,
-    patience: int | None,
-    seed: int,
-) -> tuple[Parameters, History]:
-    """`train` on rows as they come, which may be rounded."""
+def without_ties(rows: Tensor, validation: Tensor, seed: int) -> tuple[Tensor, Tensor]:
+    """Both in float64, as the start and EM must see them."""
     both = torch.cat([rows, validation]).detach().double()
     both = both.new_tensor(spread_out(both.cpu().numpy(), np.random.default_rng([seed, 3])))
-    return train(Em(design, parameters, both[: len(rows)]), both[len(rows) :], steps, patience)
+    return both[: len(rows)], both[len(rows) :]
 
 
 def train(
@@ -203,6 +196,8 @@ class Em:
             count = sums[:, -1, -1].clamp_min(1e-9)
             mean = sums[:, :-1, -1] / count[:, None]
             scatter = sums[:, :-1, :-1] - count[:, None, None] * mean[:, :, None] * mean[:, None]
+            # What rounding may have taken from it, or it could fail to be positive definite.
+            scatter += (_ROUNDING * sums[:, :-1, :-1].diagonal(dim1=1, dim2=2)).diag_embed()
             store(scope, mean + bottom.centres[index], self._priors[index](scatter, count), new)
 
     def _maximise_leaves(self, moments: Tensor, new: Parameters) -> None:

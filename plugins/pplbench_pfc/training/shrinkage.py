@@ -32,6 +32,7 @@ class Shrinkage:
         strength = _strength(scatter, count, target)
         posterior, freedom = scatter + strength * target, (count + strength)[:, None, None]
         harmonic = torch.linalg.inv((freedom * torch.linalg.inv(posterior)).mean(0))
+        harmonic = (harmonic + harmonic.T) / 2
         # On its own, that would shrink to nothing in any direction that few rows fail to span.
         self.target = harmonic.lerp(ridge, size / (size + rows)) + floor
         return posterior / (freedom - size - 1)

@@ -15,6 +15,7 @@ from ..architecture import (
     Architecture,
 )
 from .knots import starting_splines
+from .rows import spread_out
 
 _MAX_CELLS = 2 * 10**7  # Rows times components or variables; more rows are subsampled.
 _KMEANS_STEPS, _EM_STEPS = 5, 15
@@ -56,6 +57,7 @@ def from_data(
     values = {name: np.zeros(shape) for name, shape in architecture.shapes.items()}
     rng = np.random.default_rng([seed, 2])
     if "spline" in values:
+        data = spread_out(np.asarray(data, float), rng)
         values["spline"], data = starting_splines(data, architecture.num_bins, normalising)
     if architecture.multivariate:
         # Trees that differ in their start alone still make an ensemble.

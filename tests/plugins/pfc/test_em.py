@@ -4,11 +4,12 @@ import torch
 from scipy import stats
 from sklearn.mixture import GaussianMixture
 
+from pplbench_pfc import Standardize
 from pplbench_pfc.benchmark.baseline import tuned_mixture
 from pplbench_pfc.data.curves import CURVES
 from pplbench_pfc.gaussians import Gaussians
 from pplbench_pfc.training.em import Em, train
-from pplbench_pfc.training.ties import held_out, spread_out
+from pplbench_pfc.training.rows import held_out, spread_out
 from tests.plugins.pfc.circuits import NAN, small
 
 COVARIANCE = np.array([[1, 0.8, -0.5], [0.8, 1, -0.2], [-0.5, -0.2, 2]])
@@ -139,3 +140,42 @@ def test_the_baseline_mixture_is_as_good_as_scikit_learns_best():
     best = max(fits, key=lambda fit: fit.score(validation)).score(test)
     assert tuned_mixture(x, validation)(test).mean() == pytest.approx(best, abs=0.05)
     assert fits[0].score(test) < best - 1
+
+
+def test_an_outlier_or_a_common_code_smears_no_other_value():
+    rng = np.random.default_rng(0)
+    years = np.where(rng.random(900) < 0.6, 0, rng.normal(2005, 5, 900).round())
+    x = np.column_stack([years, rng.normal(size=900).round(1), rng.integers(2, size=900)])
+    x[0, 1:] = 999_999
+    assert np.abs(spread_out(x, rng) - x).max(0) == pytest.approx([0.5, 0.05, 0.5], rel=0.02)
+
+
+def test_a_common_row_is_not_held_out_whole():
+    x = np.random.default_rng(0).random((1000, 2)) * (np.arange(1000) < 300)[:, None]
+    for seed in range(20):
+        assert 0.1 < held_out(x, 0.15, 1000, np.random.default_rng(seed))[300:].mean() < 0.2
+
+
+@pytest.mark.parametrize("leaf", ["spline", "multivariate_spline", "multivariate_gaussian"])
+def test_counts_score_no_more_than_their_probabilities(leaf):
+    x = np.random.default_rng(0).integers(3, size=(1500, 2)).astype(float)
+    found = small(2, leaf=leaf, num_bins=16, bound=20).fit(x[:700], x[700:1000], steps=12)(x[1000:])
+    assert found.mean().item() == pytest.approx(-np.log(9), abs=0.25)
+
+
+def test_an_outlier_does_not_spoil_the_baseline():
+    x = np.random.default_rng(0).standard_normal((1000, 3))
+    x[0, 0] = 999_999
+    exact = stats.norm.logpdf(x[750:]).sum(1).mean()
+    assert tuned_mixture(x[:500], x[500:750])(x[750:]).mean() > exact - 0.15
+
+
+def test_data_far_from_unit_scale_fit_or_warn():
+    x = np.random.default_rng(0).standard_normal((400, 3))
+    with_total = 1000 * np.column_stack([x, x.sum(1)])
+    assert small(4, leaf="multivariate_gaussian").fit(with_total)(with_total).isfinite().all()
+    circuit = small(3, leaf="multivariate_gaussian", structure="learned")
+    scaled = circuit.transformed(Standardize(0, 1e-4)).fit(1e-4 * x, steps=3)
+    assert scaled.sample(1000).std().item() == pytest.approx(1e-4, rel=0.15)
+    with pytest.warns(UserWarning, match="Standardize"):
+        circuit.fit(1e-4 * x, steps=1)

@@ -92,6 +92,7 @@ def test_a_grid_search_drives_it(quickly):
         ({"a": [1, 2, 3], "b": [5, 5, np.nan]}, r"Columns \['b'\] do not vary"),
         ({"a": [1, 2, 3], "b": [np.nan] * 3}, r"Columns \['b'\] do not vary"),
         ({"a": [1, 2, np.inf]}, r"X\[2, 0\] is inf"),
+        ({"a": [*range(99), 9.97e36]}, "Column 'a' holds 9.97e"),
     ],
 )
 def test_a_column_without_a_density_is_named(table, message):
@@ -122,5 +123,14 @@ def test_rounded_values_buy_no_score(shared, monkeypatch):
         return density.score(test) - density.score(moved)
 
     assert bought() < 0.15
-    monkeypatch.setattr("pplbench_pfc.estimator.spread_out", lambda rows, _: rows)
+    for module in ("estimator", "training.start"):
+        monkeypatch.setattr(f"pplbench_pfc.{module}.spread_out", lambda rows, _: rows)
     assert bought() > 3
+
+
+@pytest.mark.parametrize("leaf", ["multivariate_spline", "multivariate_gaussian"])
+def test_a_far_row_harms_no_other(leaf, quickly):
+    x = np.random.default_rng(0).standard_normal((1400, 3))
+    x[0] = 1e9
+    found = FlowCircuitDensity(leaf=leaf, random_state=0).fit(x[:400]).score(x[400:])
+    assert found > stats.norm.logpdf(x[400:]).sum(1).mean() - 0.3
