@@ -29,12 +29,15 @@ _DATA = {
         "description": "The column of labeler ids.",
     },
     "label": {"type": "string", "default": "label", "description": "The column of labels given."},
-    "truth": table_schema({})
+    "truth": table_schema({"column": {"type": "string", "description": "That of the gold labels."}})
     | {
+        "required": [],
+        "minProperties": 1,
         "type": ["string", "object"],
         "format": "path",
         "description": "A table of gold labels, an item and a label per row: its path, or an "
-        "object with its path and reading options. No fit sees it.",
+        "object with its path and reading options. Without a path, `column` is in the table of "
+        "labels. No fit sees it.",
     },
 }
 _EXAMPLE = {"n": 300, "k": 5, "num_categories": 2, "num_labels_per_item": 4, "concentration": 20}

@@ -1,7 +1,9 @@
 """Reads a long table of labels, one per row, and the gold labels that go with it."""
 
+import json
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -106,16 +108,21 @@ def _read_gold(
     source: Mapping[str, Any], items: np.ndarray, categories: np.ndarray
 ) -> tuple[np.ndarray, list[str]]:
     own = source["truth"] if isinstance(source["truth"], Mapping) else {"path": source["truth"]}
-    path, options = own["path"], {key: source[key] for key in _SHARED_OPTIONS if key in source}
+    path = own.get("path", source["path"])
+    together = Path(path) == Path(source["path"]) and own.get("sheet") in (
+        None,
+        source.get("sheet"),
+    )
+    shared = source.keys() - {"drop_missing"} if together else source.keys() & _SHARED_OPTIONS
     try:
-        table = read_table(path, {**options, **own}, [source.get("item", "item"), ...])
-        item_column, label_column = _gold_columns(table, source)
-        table.drop_missing([label_column])
+        options = {key: source[key] for key in shared} | dict(own)
+        table = read_table(path, options, [source.get("item", "item")])
+        item_column, label_column = _gold_columns(table, source, own.get("column"), together)
+        table.drop_missing([label_column, item_column] if together else [label_column])
         ids, answers = table.text(item_column, "item"), table.text(label_column, "label")
     except InputError as error:
-        raise InputError(
-            f'{error} Options for this file go beside its path: "truth": {{"path": ...}}.'
-        ) from None
+        hint = ' Options for this file go beside its path: "truth": {"path": ...}.'
+        raise InputError(f"{error}{hint * (not together)}") from None
     item = pd.Index(items.astype(str)).get_indexer(ids)
     label = pd.Index(categories.astype(str)).get_indexer(answers)
     known = item >= 0
@@ -137,7 +144,7 @@ def _read_gold(
         raise InputError(
             f"{path}: item {str(ids[clash.argmax()])!r} has two different gold labels. Keep one."
         )
-    notes = [f"Gold labels: {note}" for note in table.notes]
+    notes = [f"Gold labels: {note}" for note in table.notes if not together]
     notes.append(f"{(gold >= 0).sum():,} of the {len(items):,} items have a gold label.")
     if not known.all():
         notes.append(
@@ -147,14 +154,32 @@ def _read_gold(
     return gold, notes
 
 
-def _gold_columns(table: Table, source: Mapping[str, Any]) -> tuple[str, str]:
-    """Named as in the first file, or plainly. Of two columns, the label's may have any name."""
+def _gold_columns(
+    table: Table, source: Mapping[str, Any], named: str | None, together: bool
+) -> tuple[str, str]:
+    """Named as in the first file, or plainly. Where one column is left, it may have any name."""
 
-    def find(role: str) -> str:
+    def name_of(role: str) -> str:
         name = source.get(role, role)
-        plain = name not in table and role in table
-        return table.find(role if plain else name, role)
+        return role if name not in table and role in table else name
 
-    item = find("item")
-    others = [column for column in table.columns if column != item]
-    return item, others[0] if len(others) == 1 else find("label")
+    item = table.find(name_of("item"), "item")
+    # In a table of labelers' answers, the label's column is not the gold.
+    answers = all(name_of(role) in table for role in _ROLES)
+    taken = {table.find(name_of(role)) for role in _ROLES} if answers else {item}
+    if named:
+        if (column := table.find(named, "truth.column")) in taken:
+            raise InputError(f"truth.column: {column!r} holds no gold labels. Name another column.")
+        return item, column
+    others = [column for column in table.columns if column not in taken]
+    golden = [column for column in others if column.casefold() in ("gold", "truth")]
+    if answers and len(golden) == 1:
+        return item, golden[0]
+    if name_of("label") in table and not together:
+        return item, table.find(name_of("label"))
+    if len(others) == 1:
+        return item, others[0]
+    raise InputError(
+        f"{table.path}: it is not clear which of its columns holds the gold labels. Name it, as "
+        f'in "truth": {{"column": {json.dumps([*golden, *others, "gold"][0])}}}.'
+    )

@@ -135,5 +135,6 @@ def pplbench_ppls() -> list[PPL]:
                 marks=["pymc.Model"],
             ),
             recipe=f"{here}.recipes:recipe",
+            environment=["PYTENSOR_FLAGS", "PYTENSORRC"],
         )
     ]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from pplbench.worker import Settings
+from pplbench_stan.variables import build_variables
 
 # PyStan 2 took these. They never changed the compiled code.
 _COSMETIC = ("charset", "model_name", "obfuscate_model_name", "verbose")
@@ -22,7 +23,12 @@ _NOT_FOR_MAKE = {
 
 
 def compiled(cache: Path, identity: object, build: Callable[[Path], None]) -> tuple[Path, bool]:
-    """The file that `build` writes, made once per JSON `identity`, and whether it was there."""
+    """The file that `build` writes, and whether it was there.
+
+    It is made once for each JSON `identity` and setting of the compiler's environment variables.
+    """
+    if variables := build_variables():
+        identity = [identity, variables]
     cache.mkdir(parents=True, exist_ok=True)
     path = cache / hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
     # The kernel releases this lock however its holder ends.

@@ -18,6 +18,7 @@ from pplbench_stan.names import CMDSTANPY_NAMES
 from pplbench_stan.nuts import chain
 from pplbench_stan.program import plain, stan_code, stan_data, starts
 from pplbench_stan.toolchain import build_folder, cmdstan_identity, cmdstan_make
+from pplbench_stan.variables import build_variables
 
 _DIGITS = 17  # Enough to read every float64 back exactly. CmdStan's default is 8.
 
@@ -178,7 +179,7 @@ def _build(code: str, flags: dict[str, list[str]], home: Path, target: Path) -> 
     with build_folder() as folder:
         source = Path(folder, "model.stan")
         source.write_text(code, encoding="utf-8")
-        if "cpp_options" in flags:
+        if "cpp_options" in flags or build_variables():
             # make would reuse objects that were built with other options, or leave ours to others.
             main = shutil.copy(home / "src" / "cmdstan" / "main.cpp", folder)
             make_variables |= {"CMDSTAN_MAIN": str(main), "PRECOMPILED_HEADERS": "false"}

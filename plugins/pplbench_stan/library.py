@@ -1,6 +1,8 @@
 """Compiles a program with `interface.cpp`, against the Stan of PyStan or of CmdStan."""
 
+import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -91,6 +93,8 @@ def _translate(source: Source, stanc: Path, options: Sequence[str], folder: Path
 
 def _against_httpstan(home: Path, ours: list[str]) -> None:
     pythons = (sysconfig.get_config_var("CFLAGS") or "").split()
+    # setuptools gives these to PyStan's own programs.
+    pythons += shlex.split(" ".join(os.getenv(k, "") for k in ("CXXFLAGS", "CPPFLAGS", "LDFLAGS")))
     parts = ["sundials_cvodes", "sundials_idas", "sundials_kinsol", "sundials_nvecserial", "tbb"]
     paths = [f"-I{home / 'include'}", f"-L{home / 'lib'}", f"-Wl,-rpath,{home / 'lib'}"]
     _run([*pystan_compiler(), *pythons, *_HTTPSTAN, *ours, *paths, *(f"-l{p}" for p in parts)])

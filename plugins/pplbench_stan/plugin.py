@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pplbench import PPL, Backend, Language, Method, Tool, hookimpl
 from pplbench_stan.original import translate
+from pplbench_stan.variables import BUILD_VARIABLES
 
 PPLBENCH_API = 1
 
@@ -111,6 +112,7 @@ def pplbench_ppls() -> list[PPL]:
                 [".stan"], f"{__package__}.program:read", f"{__package__}.inspection:StanInspection"
             ),
             recipe=f"{__package__}.recipes:recipe",
+            environment=BUILD_VARIABLES,
         )
     ]
 

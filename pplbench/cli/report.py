@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from pplbench.cli.main import complain
 from pplbench.errors import InputError
 from pplbench.report.text import printable, terminal
 
@@ -33,6 +34,7 @@ def execute(args: Namespace) -> int:
     from pplbench.report.files import export
     from pplbench.report.page import write_page
     from pplbench.report.sentences.verdict import headline
+    from pplbench.report.study import succeeded
     from pplbench.store.folder import EXPORTS, REPORT
     from pplbench.workflows.report import gather
 
@@ -46,5 +48,11 @@ def execute(args: Namespace) -> int:
             lines.append(f"Tables and figures: {folder / EXPORTS}")
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error}. Choose another --out.") from None
+    if damaged := [p for fit in succeeded(study.fits) for p in fit.folder.damaged(fit.trials)]:
+        more = f", as are {len(damaged) - 1:,} more files" * (len(damaged) > 1)
+        complain(
+            f"{damaged[0]} is missing or damaged{more}, so the report may lack sections. "
+            "Run the spec again with the same --out."
+        )
     terminal().print("\n".join(map(printable, lines)), soft_wrap=True)
     return 0

@@ -4,12 +4,14 @@ import logging
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from pplbench.errors import InputError
 from pplbench.worker.api import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -18,6 +20,26 @@ logger = logging.getLogger(__name__)
 def cache_folder(*parts: str) -> Path:
     root = os.environ.get("PPLBENCH_CACHE") or user_cache_path("pplbench")
     return Path(root, *parts).absolute()
+
+
+class UnwritableCache(InputError, OSError):
+    """A run that has begun can resume once this is put right."""
+
+
+def writable_cache(*parts: str) -> Path:
+    return _writable(cache_folder(*parts))
+
+
+def _writable(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UnwritableCache(
+            f"Cannot write in the cache, {folder}: {error.strerror}. Set the environment variable "
+            "PPLBENCH_CACHE to a folder that you can write in"
+        ) from None
+    return folder
 
 
 def is_built(prefix: Path) -> bool:
@@ -37,7 +59,7 @@ def build_once(
     they are built in place. A marker disowns one whose builder was killed, and the next builder
     starts afresh.
     """
-    prefix.parent.mkdir(parents=True, exist_ok=True)
+    _writable(prefix.parent)
     stamped = prefix / "pplbench-stamp"
     held: list[int] = []
     lock = prefix.with_name(f"{prefix.name}.lock")

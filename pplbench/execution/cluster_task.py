@@ -14,7 +14,8 @@ from pathlib import Path
 
 import psutil
 from distributed import Event, Queue, get_client, get_worker
-from distributed.comm import get_address_host
+from distributed.comm import CommClosedError, get_address_host
+from distributed.core import Status
 
 from pplbench.execution.cores import capacity
 from pplbench.execution.mirror import Mirror, write_files
@@ -74,7 +75,7 @@ def serve(task: Task) -> Outcome | None:
     try:
         with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as folder:
             return _serve(task, Path(folder, "inputs"), Path(folder, "results"), outbox)
-    except _Abandoned:
+    except (_Abandoned, CommClosedError):
         return None
     except OSError as error:
         return Outcome("failed", f"On {platform.node()}: {error}. Put that right, and resume.")
@@ -162,5 +163,6 @@ class _Outbox:
     def _require_client(self) -> None:
         # Dask cannot stop a running task. It only marks one that nobody wants any more.
         task = self._worker.state.tasks.get(self._task)
-        if task is None or task.state == "cancelled":
+        closing = self._worker.status in (Status.closing, Status.closed)
+        if closing or task is None or task.state == "cancelled":
             raise _Abandoned

@@ -6,11 +6,16 @@ import signal
 
 import psutil
 
+MARK = "PPLBENCH_FIT"
+"""The environment variable by which a worker's descendants are known, even as orphans."""
+_KILL_ROUNDS = 20
+
 
 class ProcessTree:
-    """`pid` must be our child, just started, and lead its own session."""
+    """`pid` must be our child, just started with this `mark`, and lead its own session."""
 
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, mark: str) -> None:
+        self._mark = mark
         self._root = psutil.Process(pid)
         # Remembered, because a descendant can leave both the session and its parent.
         self._members = {self._root}
@@ -39,9 +44,15 @@ class ProcessTree:
         self._refresh()
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._root.pid, signal.SIGKILL)
-        for process in self._members:
-            with contextlib.suppress(psutil.Error):
-                process.kill()  # psutil first makes sure that the id has not been reused.
+        killed: set[psutil.Process] = set()
+        for _ in range(_KILL_ROUNDS):  # One may start another before it dies.
+            for process in self._members - killed:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()  # psutil first makes sure that the id has not been reused.
+            killed |= self._members
+            self._refresh()
+            if self._members <= killed:
+                break
 
     def _refresh(self) -> None:
         """Looks only at new processes, since this takes its time from the worker's own cores."""
@@ -50,7 +61,11 @@ class ProcessTree:
         for pid in sorted(present - self._seen):
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
-                if self._in_session(pid) or process.ppid() in {m.pid for m in self._members}:
+                if (
+                    self._in_session(pid)
+                    or process.ppid() in {member.pid for member in self._members}
+                    or process.environ().get(MARK) == self._mark
+                ):
                     self._members.add(process)
         self._seen = present
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pplbench.execution.executor import Executor
 from pplbench.execution.home import home_of, paths_in
+from pplbench.execution.variables import chosen_here
 from pplbench.plan.cases import CaseData, Fit
 from pplbench.plan.entries import Entry
 from pplbench.records.plugins import Method, Program
@@ -72,6 +73,8 @@ def make_request(fit: Fit, data: CaseData, index: CodeIndex, executor: Executor)
         profile=profile if spec["profile_run"] else None,
         home=home_of(code, own_roles, paths, entry.folder),
         paths=paths,
+        swayed_by=entry.ppl.environment,
+        environment=chosen_here(entry.ppl.environment),
     )
 
 
@@ -107,7 +110,8 @@ def request_key(request: Request, *more: Any) -> str:
         for role, each in request.code.items()
     }
     profile = request.profile or False
-    return digest([__version__, request.versions, request.settings, profile, code, more])
+    parts = [__version__, request.versions, request.settings, profile, code, more]
+    return digest([*parts, request.environment] if request.environment else parts)
 
 
 def why_unavailable(entry: Entry, executor: Executor, *, build: bool) -> str | None:

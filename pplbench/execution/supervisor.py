@@ -10,11 +10,12 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from pplbench.execution.cache import cache_folder, foreign_environment
+from pplbench.execution.cache import cache_folder, foreign_environment, writable_cache
 from pplbench.execution.home import edited_code, with_texts
 from pplbench.execution.log import LogWriter
-from pplbench.execution.processes import ProcessTree
+from pplbench.execution.processes import MARK, ProcessTree
 from pplbench.execution.runtime import Runtime, describe_machine
+from pplbench.execution.variables import for_worker
 from pplbench.records.request import Outcome, Request, Resources, Watcher
 from pplbench.registry.code import module_of, origin_of
 from pplbench.store.names import slug
@@ -24,14 +25,6 @@ from pplbench.worker.protocol import Conditions, Failure, Launch, Progress
 _BOOT = Path(__file__).parents[1] / "worker" / "boot.py"
 _POLL_S = 0.1
 _LONGEST_MESSAGE = 4000
-_THREAD_LIMITS = (
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS",
-    "RAYON_NUM_THREADS",
-)
 
 
 def supervise(
@@ -56,11 +49,11 @@ def supervise(
             stderr=subprocess.STDOUT,
             bufsize=0,
             cwd=(request.home and request.home.working) or scratch,
-            env=_environment(runtime, request.resources.threads, scratch),
+            env=_environment(request, runtime, scratch),
             start_new_session=True,
         )
         assert worker.stdin and worker.stdout
-        tree, log = ProcessTree(worker.pid), LogWriter(worker.stdout, results / "log.txt")
+        tree, log = ProcessTree(worker.pid, scratch), LogWriter(worker.stdout, results / "log.txt")
         try:
             log.start()
             failure, peak_mb = _poll(worker, tree, log, request.resources, control, watch)
@@ -89,7 +82,10 @@ def _launch(
         elif code.mounted:
             package = module.partition(".")[0]
             mounts[package] = origin_of(package)
-    folders = {"cache": cache_folder("compiled", slug(request.ppl)), "scratch": control / "scratch"}
+    folders = {
+        "cache": writable_cache("compiled", slug(request.ppl)),
+        "scratch": control / "scratch",
+    }
     for folder in folders.values():
         folder.mkdir(parents=True, exist_ok=True)
     here = {"tools": runtime.tools} | {name: str(folder) for name, folder in folders.items()}
@@ -111,14 +107,15 @@ def _launch(
     )
 
 
-def _environment(runtime: Runtime, threads: int, scratch: str) -> dict[str, str]:
+def _environment(request: Request, runtime: Runtime, scratch: str) -> dict[str, str]:
     environment = dict(os.environ) if runtime.python == sys.executable else foreign_environment()
     if paths := environment.get("PYTHONPATH"):  # The worker starts in another folder.
         folders = [str(Path(path).absolute()) for path in paths.split(os.pathsep)]
         environment["PYTHONPATH"] = os.pathsep.join(folders)
     # Hash order can decide the order of a PPL's variables, and so its draws.
     fixed = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1", "TMPDIR": scratch}
-    return environment | dict.fromkeys(_THREAD_LIMITS, str(threads)) | fixed
+    swaying = request.environment, request.swayed_by, request.resources.threads
+    return for_worker(environment, *swaying) | fixed | {MARK: scratch}
 
 
 def _poll(
@@ -184,6 +181,6 @@ def _crash(code: int, last_line: str) -> Failure | None:
         cause = f"was ended by signal {-code} ({signal.strsignal(-code)})."
         if -code == signal.SIGKILL:
             cause += " The system may have run out of memory: `memory_limit_mb` would tell."
-        else:
+        elif last_line:
             cause += " The fit's log shows where."
     return Failure("failed", f"The worker {cause}")

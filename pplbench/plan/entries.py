@@ -1,10 +1,12 @@
 """Resolves the items of a spec's `ppls` against the catalogue."""
 
+import logging
 import os
 import re
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -29,6 +31,9 @@ from pplbench.registry.catalogue import Catalogue
 from pplbench.spec.schema import RESOURCES, closed
 from pplbench.spec.validation import absolute, validated
 
+logger = logging.getLogger(__name__)
+
+_LEGEND_KEYS = {"name": "name", "label": "name", "color": "color"}
 _ORIGINAL_PREFIX = "inference."
 
 
@@ -161,6 +166,7 @@ def _entry(
     iterations, has_warmup = item.get("iterations", spec["iterations"]), kind == "chains"
     num_warmup = _num_warmup(spec, inference, place, iterations, has_warmup and meaning.warmup)
     parts = [item["name"], short_name, *([own.short_name] if own and "program" in item else [])]
+    _check_legend(item["legend"], place)
     label = item["legend"].get("name", "-".join(parts))
     if "python" in item and "requirements" in item:
         raise InputError(f"{place}: `python` and `requirements` exclude each other. Keep one.")
@@ -332,6 +338,15 @@ def _num_warmup(
             "the warm-up. Lower it, or raise `iterations`."
         )
     return num_warmup
+
+
+def _check_legend(legend: Mapping[str, Any], place: str) -> None:
+    """PPL Bench 0.0.3 let any key pass, so only one that stands for a key of ours is refused."""
+    for key in sorted(legend.keys() - {"name", "color"}):
+        if near := get_close_matches(key.lower(), _LEGEND_KEYS, n=1):
+            meant = _LEGEND_KEYS[near[0]]
+            raise InputError(f"{place}.legend: unknown key {key!r}. Did you mean {meant!r}?")
+        logger.warning("%s.legend: the key %r is ignored. It takes name and color.", place, key)
 
 
 def _color(color: str | None, place: str) -> str | None:

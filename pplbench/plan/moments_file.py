@@ -1,23 +1,29 @@
-"""Reads a reference from a table of moments: pplbench's own, or a summary by Stan or ArviZ."""
+"""Reads a reference from a table of moments: pplbench's own, or a summary by Stan or ArviZ.
+
+A file of draws goes to `draws_file`.
+"""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pplbench.errors import InputError, suggest
+from pplbench.plan.draws_file import files_of_draws, read_draws
 from pplbench.plan.summary_figures import Figures, Tool, reading_options, tool_of
-from pplbench.plan.summary_labels import Unplaced, scalars_of
+from pplbench.plan.summary_labels import Unplaced, places_of
 from pplbench.records.models import Variable
 from pplbench.stats.reference import MOMENTS, Reference
 from pplbench.stats.scalars import scalar_names
-from pplbench.tables.reader import Table, read_table
-from pplbench.tables.wording import listing
+from pplbench.tables.reader import Table, errors_about, read_table
+from pplbench.tables.spelling import fold
+from pplbench.tables.wording import listing, quote
 
 _ERROR = "mean_standard_error"
+_ERROR_NAMES = re.compile(r"(mean|mc|montecarlo)?(se|stderr(or)?|standarderror)(of(the)?)?(mean)?")
 # The file gives no error for its sds. NUTS learns a variance about this much slower than a mean,
 # or than a tail. Its means can beat independent draws, which the other two never do.
 _VARIANCE_SLOWDOWN, _TAIL_SLOWDOWN = 3, 2
@@ -36,6 +42,18 @@ class _Rows(NamedTuple):
 
 
 def read_moments(source: Mapping[str, Any], variables: Mapping[str, Variable]) -> Reference:
+    files = files_of_draws(Path(source["path"]))
+    read = read_draws(files, variables) if files else _from_table(source, variables)
+    free = sum(int(variable.free.sum()) for variable in variables.values())
+    if not (covered := sum(int(np.isfinite(array[0]).sum()) for array in read.moments.values())):
+        raise InputError(f"{source['path']}: it lists only constants. Add the model's parameters.")
+    if covered < free:
+        note = f"The reference covers {covered:,} of {free:,} parameters."
+        return replace(read, notes=[*read.notes, note])
+    return read
+
+
+def _from_table(source: Mapping[str, Any], variables: Mapping[str, Variable]) -> Reference:
     options = reading_options(Path(source["path"]))
     skipped = [*options.get("skip_rows", []), *source.get("skip_rows", [])]
     options |= {**source, "skip_rows": skipped}
@@ -49,32 +67,36 @@ def read_moments(source: Mapping[str, Any], variables: Mapping[str, Variable]) -
     arrays = {name: np.full((len(MOMENTS), size), np.nan) for name, size in sizes.items()}
     for row, (name, index) in enumerate(places):
         arrays[name][:, index] = figures[:, row]
-    moments = Reference.of("file", arrays, variables).moments
-    free = sum(int(variable.free.sum()) for variable in variables.values())
-    if not (covered := sum(int(np.isfinite(array[0]).sum()) for array in moments.values())):
-        raise InputError(f"{table.path}: it lists only constants. Add the model's parameters.")
-    if covered < free:
-        notes.append(f"The reference covers {covered:,} of {free:,} parameters.")
-    return Reference("file", moments, notes)
+    return Reference.of("file", arrays, variables, notes)
 
 
 def _own_rows(table: Table, variables: Mapping[str, Variable]) -> _Rows:
     names, mean, sd = _texts(table, "parameter"), table.numbers("mean"), table.numbers("sd")
-    error = table.numbers(_ERROR) if _ERROR in table else np.zeros(len(table))
-    for column, values in (("sd", sd), (_ERROR, error)):
+    others = [name for name in table.columns if fold(name) not in ("parameter", "mean", "sd")]
+    named = [name for name in others if _ERROR_NAMES.fullmatch(re.sub(r"[\W_]", "", fold(name)))]
+    if _ERROR not in table and len(named) > 1:
+        raise InputError(
+            f"{table.path}: {listing(named)} could each be the mean's standard error. "
+            f"Call the right one {_ERROR}."
+        )
+    errors = named[0] if named and _ERROR not in table else _ERROR
+    error = table.numbers(errors) if named else np.zeros(len(table))
+    for column, values in (("sd", sd), (errors, error)):
         if (values < 0).any():
             raise table.error(column, int(values.argmin()), "is negative. Correct it.")
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         ess = np.where((error > 0) & (sd > 0), (sd / error) ** 2, np.inf)
     if (ess < 1).any():
-        raise table.error(_ERROR, int(ess.argmin()), "exceeds the sd. Are the columns swapped?")
+        raise table.error(errors, int(ess.argmin()), "exceeds the sd. Are the columns swapped?")
     places = _places(table, names, variables)
     for row, (name, index) in enumerate(places):
         if sd[row] == 0 and _must_vary(variables[name]) and variables[name].free.flat[index]:
             raise table.error("sd", row, f"is no sd for {names[row]}. Give it, or remove the row.")
     notes = list(table.notes)
-    if _ERROR not in table:
+    if not named:
         notes.append(f"The reference has no column {_ERROR}, so it counts as exact.")
+    if unused := [quote(name) for name in others if fold(name) != fold(errors)]:
+        notes.append(f"The reference has columns that are not used: {listing(unused)}.")
     figures = np.stack([mean, sd, np.full_like(sd, np.nan), ess, ess / _VARIANCE_SLOWDOWN])
     return _Rows(places, figures, notes)
 
@@ -119,30 +141,11 @@ def _summary_rows(
 def _summary_places(
     table: Table, tool: Tool, column: str, names: list[str], variables: Mapping[str, Variable]
 ) -> tuple[dict[int, tuple[str, int]], list[str]]:
-    """The rows that are the model's, with their places; and the file's other variables."""
-    rows: dict[str, dict[int, str]] = defaultdict(dict)
-    listed: set[str] = set()
-    for row, written in enumerate(names):
-        name = written if written in variables else written.partition("[")[0]
-        if name in variables and written in listed:
-            problem = f"is listed twice. {tool.name} may have added to an older file: keep one."
-            raise table.error(column, row, problem)
-        listed.add(written)
-        rows[name][row] = written.removeprefix(name)
-    places: dict[int, tuple[str, int]] = {}
-    for name in filter(variables.__contains__, rows):
-        try:
-            scalars = scalars_of(rows[name], variables[name], tool.from_one).tolist()
-        except Unplaced as error:
-            raise table.error(column, error.row, str(error)) from None
-        places |= {row: (name, index) for row, index in zip(rows[name], scalars, strict=True)}
-    others = [name for name in rows if name not in variables and not name.endswith("__")]
-    if not places:
-        raise InputError(
-            f"{table.path}: it has none of the model's variables ({listing(list(variables))}), "
-            f"only {listing(others or list(rows))}. Give them the model's names."
-        )
-    return places, others
+    try:
+        with errors_about(table.path):
+            return places_of(names, variables, tool.from_one)
+    except Unplaced as error:
+        raise table.error(column, error.row, str(error)) from None
 
 
 def _must_vary(variable: Variable) -> bool:

@@ -1,10 +1,12 @@
 """Which of a model's scalars the rows of a summary mean: `theta[1]` may be the first or second."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from pplbench.errors import InputError
 from pplbench.records.models import Variable
 from pplbench.tables.wording import listing
 
@@ -20,6 +22,33 @@ class Unplaced(Exception):
     def __init__(self, row: int, problem: str) -> None:
         super().__init__(problem)
         self.row = row
+
+
+def places_of(
+    names: Sequence[str], variables: Mapping[str, Variable], from_one: bool
+) -> tuple[dict[int, tuple[str, int]], list[str]]:
+    """The rows that are the model's, with their places; and the file's other variables."""
+    rows: dict[str, dict[int, str]] = defaultdict(dict)
+    listed: set[str] = set()
+    for row, written in enumerate(names):
+        name = written if written in variables else written.partition("[")[0]
+        if name in variables and written in listed:
+            raise Unplaced(
+                row, "is listed twice. It may have been added to an older file: keep one."
+            )
+        listed.add(written)
+        rows[name][row] = written.removeprefix(name)
+    places: dict[int, tuple[str, int]] = {}
+    for name in filter(variables.__contains__, rows):
+        scalars = scalars_of(rows[name], variables[name], from_one).tolist()
+        places |= {row: (name, index) for row, index in zip(rows[name], scalars, strict=True)}
+    others = [name for name in rows if name not in variables and not name.endswith("__")]
+    if not places:
+        raise InputError(
+            f"it has none of the model's variables ({listing(list(variables))}), "
+            f"only {listing(others or list(rows))}. Give them the model's names."
+        )
+    return places, others
 
 
 def scalars_of(rows: Mapping[int, str], variable: Variable, from_one: bool) -> np.ndarray:
@@ -105,8 +134,8 @@ def _backwards(
 def _outside(variable: Variable, own: Sequence[str], from_one: bool) -> str:
     if from_one:
         return (
-            f"is outside that variable's shape, {variable.shape}: stansummary counts from 1. "
-            "Summarise a fit to the same data."
+            f"is outside that variable's shape, {variable.shape}: like Stan, "
+            "stansummary counts from 1. Give a fit to the same data."
         )
     return (
         f"has a label that the model lacks: there that axis has {listing(own)}. Give ArviZ those "

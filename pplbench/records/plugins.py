@@ -181,6 +181,9 @@ class PPL:
     recipe: str | None = None
     """A function `(RecipeRequest) -> str | None`: a script that runs a user's own program without
     pplbench. It runs in the main process, so its module must not import the PPL."""
+    environment: Sequence[str] = ()
+    """The environment variables that sway it, as names or patterns such as `STAN_*`. They are
+    recorded, and a change reruns its fits."""
 
 
 @dataclass(frozen=True)

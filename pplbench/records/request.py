@@ -72,6 +72,10 @@ class Request:
     """The absolute path for each text in `infer_args` that names a file."""
     in_turns: bool = False
     """If so, the worker stops before each trial and after the last, until its watcher returns."""
+    swayed_by: Sequence[str] = ()
+    """Its PPL's patterns of environment variables."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """The variables that sway it, as the run has them."""
 
 
 @dataclass(frozen=True)

@@ -217,6 +217,7 @@ class Result:
     gradients_measured: bool | None = None
     gradients_self_reported: bool | None = None
     shape: Shape = Shape()
+    environment: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def least_ess(self) -> float | None:

@@ -12,6 +12,7 @@ from pplbench.report import original_files, sections
 from pplbench.report.charts import model
 from pplbench.report.charts.cost import accuracy
 from pplbench.report.charts.prediction import ORIGINAL_PLOTS, original_plot
+from pplbench.report.drafts import Drafts
 from pplbench.report.image import draw
 from pplbench.report.markup import latex, markdown
 from pplbench.report.parts import Chart, Panels, Part, Table, colours
@@ -25,31 +26,48 @@ from pplbench.worker.files import replacing
 _MARKUP = {"md": markdown, "tex": latex}
 
 
-def write_outputs(store: RunFolder, results: Sequence[Result], spec: Mapping[str, Any]) -> None:
-    """A run of one case has its files at the top; otherwise each case has a folder in `cases/`."""
-    _remove_outdated(store.path)
-    palette, suffix = colours(results), spec["figures"]["suffix"]
-    cases, with_overlays = by_case(saved_fits(results, store)), []
+def write_outputs(
+    store: RunFolder, results: Sequence[Result], spec: Mapping[str, Any], drafts: Drafts
+) -> None:
+    """After `remove_outdated`."""
+    palette, cases = colours(results), by_case(saved_fits(results, store))
+    with_overlays: list[SavedFit] = []
     for case in cases:
-        name, fits = case_name(case[0].case, case[0].repeat), succeeded(case)
-        folder = store.path if len(cases) == 1 else store.path / "cases" / name
+        names = write_case(case, spec, palette, len(cases) == 1, drafts)
+        with_overlays += [fit for fit in case if fit.fit in names]
+    for stem, chart in _overlays(with_overlays):
+        draw(store.path / "figures" / f"{stem}.{spec['figures']['suffix']}", chart, palette)
+
+
+def write_case(
+    case: Sequence[SavedFit],
+    spec: Mapping[str, Any],
+    palette: Mapping[str, str],
+    alone: bool,
+    drafts: Drafts,
+) -> list[str]:
+    """At the top if it is `alone`, and else in `cases/`. Returns the fits that have overlays."""
+
+    def write() -> list[str]:
+        folder, fits, suffix = case[0].run.path, succeeded(case), spec["figures"]["suffix"]
+        if not alone:
+            folder = folder / "cases" / case_name(case[0].case, case[0].repeat)
+            shutil.rmtree(folder, ignore_errors=True)
         if "model" in spec or spec["save_samples"]:  # No script for PPL Bench 0.0.3 has `models`.
             original_files.write(folder, fits, spec["save_samples"])
         if spec["figures"]["generate_pll"]:
-            views = ORIGINAL_PLOTS if len(cases) == 1 else ORIGINAL_PLOTS[:1]
-            plots = [original_plot(view, fits) for view in views]
+            plots = [original_plot(view, fits) for view in ORIGINAL_PLOTS[: None if alone else 1]]
             for chart in [*plots, next(accuracy(fits, math.inf))]:
                 if chart.series:
                     draw(folder / f"{chart.name}.{suffix}", chart, palette)
-        for fit in fits:
-            for name, figure in fit.scores.findings.figures.items():
-                if not figure.overlay:
-                    file = f"{file_name(fit.label)}-{file_name(name)}.{suffix}"
-                    draw(folder / "figures" / file, model.whole(name, figure), palette)
-            if any(figure.overlay for figure in fit.scores.findings.figures.values()):
-                with_overlays.append(replace(fit))
-    for stem, chart in _overlays(with_overlays):
-        draw(store.path / "figures" / f"{stem}.{suffix}", chart, palette)
+        figures = [(fit, *named) for fit in fits for named in fit.scores.findings.figures.items()]
+        for fit, name, figure in figures:
+            if not figure.overlay:
+                file = f"{file_name(fit.label)}-{file_name(name)}.{suffix}"
+                draw(folder / "figures" / file, model.whole(name, figure), palette)
+        return [fit.fit for fit, _, figure in figures if figure.overlay]
+
+    return drafts.of("files", case, [palette, alone], write)
 
 
 def _overlays(fits: Sequence[SavedFit]) -> Iterator[tuple[str, Chart]]:
@@ -62,7 +80,7 @@ def _overlays(fits: Sequence[SavedFit]) -> Iterator[tuple[str, Chart]]:
             yield file_name(name) + ending, replace(model.by_colour(chart), title=title)
 
 
-def _remove_outdated(folder: Path) -> None:
+def remove_outdated(folder: Path) -> None:
     """An earlier spec's plots and tables must not pass for this one's."""
     for name in ("cases", "figures", EXPORTS, *original_files.FOLDERS):
         shutil.rmtree(folder / name, ignore_errors=True)

@@ -125,7 +125,8 @@ def _troubles(study: Study) -> Iterator[Remark]:
         who += f" ({len(alike):,} fits)" * (len(study.cases) > 1 and len(alike) > 1)
         ran = fit.status not in ("ok", "unavailable")
         warning = "different_model" if fit.status == "ok" else fit.status
-        detail = joined("\n  ", _cause(fit), f"Log: {fit.folder.log}" * ran)
+        log = f"Log: {fit.folder.log}" * (ran and fit.folder.log.is_file())
+        detail = joined("\n  ", _cause(fit), log)
         remarks.append(Remark(f"{who}: ", warning, detail, grave=ran))
     remarks += [Remark(warning=refusal, grave=True) for refusal in refusals(study.fits)]
     most = _MOST_REMARKS if len(study.cases) > 1 else len(remarks)

@@ -47,7 +47,9 @@ def _save(stem: Path, fits: Sequence[SavedFit], part: Callable[[SavedFit], xr.Da
     parts = [part(fit).expand_dims(ppl=[fit.label]) for fit in fits]
     whole = xr.concat(parts, "ppl", join="outer", data_vars="all").drop_attrs()
     # In memory first, since HDF5 crashes the process after a write to a full disk.
-    whole.to_netcdf(image := io.BytesIO(), engine="h5netcdf")
+    # `to_netcdf` would take its lock from any Dask client that is the default scheduler.
+    with xr.backends.H5NetCDFStore.open(image := io.BytesIO(), "w", lock=False) as store:
+        whole.dump_to_store(store)
     with replacing(stem.with_suffix(".nc"), durable=False) as partial:
         partial.write_bytes(image.getbuffer())
     for variable, array in whole.items():

@@ -2,19 +2,21 @@
 
 import html
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
+from typing import Any, NamedTuple
 
 from pplbench.errors import InputError
-from pplbench.report.page_data import encoded, plain
+from pplbench.report.drafts import Drafts
+from pplbench.report.page_data import encoded
 from pplbench.report.parts import PALETTE, Chart, Panels, Section, colours
 from pplbench.report.sections import across_cases, closing, of_case, to_rerun
 from pplbench.report.sentences.title import title
 from pplbench.report.sentences.verdict import headline, verdict
-from pplbench.report.study import Study
+from pplbench.report.study import SavedFit, Study
 from pplbench.report.text import printable
 from pplbench.worker.files import replacing
 
@@ -32,7 +34,7 @@ _LEFT_OUT = (
 )
 
 
-def write_page(study: Study, path: Path) -> None:
+def write_page(study: Study, path: Path, drafts: Drafts | None = None) -> None:
     library, sentences = _plotly(), headline(study)
     opening = Template((_ASSETS / "page.html").read_text(encoding="utf-8")).substitute(
         title=html.escape(printable(title(study))),
@@ -42,7 +44,7 @@ def write_page(study: Study, path: Path) -> None:
     )
     with replacing(path, durable=False) as partial, partial.open("wb") as page:
         page.write(opening.encode())
-        for name, data in _data(study):
+        for name, data in _data(study, drafts or Drafts()):
             page.write(f'<script type="application/json" id="{name}">{data}</script>\n'.encode())
         for script in (library, *(_ASSETS / f"{name}.js" for name in _SCRIPTS)):
             with script.open("rb") as source:
@@ -66,50 +68,74 @@ def _subtitle(study: Study) -> str:
     return printable(" · ".join([*facts, started[:10]]))
 
 
-def _data(study: Study) -> Iterator[tuple[str, str]]:
+class _Encoded(NamedTuple):
+    """A section's JSON."""
+
+    title: str
+    full: str
+    bare: str
+    """Without its charts. Empty if nothing is left."""
+    has_charts: bool
+
+
+def case_sections(fits: Sequence[SavedFit], among: int, drafts: Drafts) -> list[_Encoded]:
+    """Of one case, in a report of so many fits."""
+    made = drafts.of("page", fits, among, lambda: _encoded(of_case(fits, _detail(among))))
+    return [_Encoded(*section) for section in made]
+
+
+def _detail(fits: int) -> float:
+    return min(1, _FITS_IN_FULL_DETAIL / fits)
+
+
+def _data(study: Study, drafts: Drafts) -> Iterator[tuple[str, str]]:
     """Each case gets its share of the bytes that are left."""
-    count = len(study.fits)
-    detail = min(1, _FITS_IN_FULL_DETAIL / count)
-    data = encoded(
-        {
-            "entries": list(colours(study.fits).items()),
-            "palette": PALETTE,
-            "cases": [name for name, _ in study.cases],
-            "overview": _fitted(across_cases(study, detail), _DATA_BYTES * _OVERVIEW_SHARE),
-            "closing": list(closing(study)),
-        }
-    )
+    count = total = len(study.fits)
+    about = {
+        "entries": list(colours(study.fits).items()),
+        "palette": PALETTE,
+        "cases": [name for name, _ in study.cases],
+        "closing": list(closing(study)),
+    }
+    overview = _encoded(across_cases(study, _detail(total)))
+    data = _with(about, "overview", _fitted(overview, _DATA_BYTES * _OVERVIEW_SHARE))
     yield "study", data
     left = _DATA_BYTES - len(data)
     for number, (_, fits) in enumerate(study.cases):
-        whole = [*of_case(fits, detail), *to_rerun(study, fits)]
-        case = {"verdict": verdict(fits), "sections": []}
-        room = left * len(fits) / count - len(encoded(case))
-        data = encoded(case | {"sections": _fitted(whole, room)})
+        whole = [*case_sections(fits, total, drafts), *_encoded(to_rerun(study, fits))]
+        case = {"verdict": verdict(fits)}
+        room = left * len(fits) / count - len(_with(case, "sections", []))
+        data = _with(case, "sections", _fitted(whole, room))
         yield f"case-{number}", data
         left, count = left - len(data), count - len(fits)
 
 
-def _fitted(whole: Iterable[Section], room: float) -> list[Section]:
+def _with(others: Mapping[str, Any], key: str, sections: Iterable[str]) -> str:
+    return f'{encoded(others)[:-1]},"{key}":[{",".join(sections)}]}}'
+
+
+def _encoded(sections: Iterable[Section]) -> list[_Encoded]:
+    def both(section: Section) -> _Encoded:
+        others = [part for part in section.parts if not isinstance(part, Chart | Panels)]
+        full, has_charts = encoded(section), len(others) < len(section.parts)
+        bare = encoded(replace(section, parts=others)) * bool(others) if has_charts else full
+        return _Encoded(section.title, full, bare, has_charts)
+
+    return [both(section) for section in sections]
+
+
+def _fitted(sections: Sequence[_Encoded], room: float) -> list[str]:
     """Tables and text stay. Sections keep their charts, the smallest first, while there is room."""
-    sections = list(whole)
-    bare = [
-        replace(s, parts=[part for part in s.parts if not isinstance(part, Chart | Panels)])
-        for s in sections
-    ]
-    full = [replace(section, parts=plain(section.parts)) for section in sections]
-    extra = [
-        len(encoded(f)) - len(encoded(b)) * bool(b.parts) for f, b in zip(full, bare, strict=True)
-    ]
-    room -= len(encoded([*(section for section in bare if section.parts), _left_out(sections)]))
+    room -= sum(len(section.bare) + 1 for section in sections) + len(_left_out(sections))
     dropped = []
-    for place in sorted(range(len(sections)), key=extra.__getitem__):
-        if len(bare[place].parts) < len(full[place].parts) and (room := room - extra[place]) < 0:
-            dropped.append(place)
-    kept = [bare[i] if i in dropped else section for i, section in enumerate(full)]
-    kept = [section for i, section in enumerate(kept) if section.parts or i not in dropped]
-    return kept + [_left_out(sections[place] for place in sorted(dropped))] * bool(dropped)
+    for section in sorted(sections, key=lambda each: len(each.full) - len(each.bare)):
+        if section.has_charts and (room := room - len(section.full) + len(section.bare)) < 0:
+            dropped.append(section)
+    kept = [section.bare if section in dropped else section.full for section in sections]
+    note = _left_out(section for section in sections if section in dropped)
+    return [*filter(None, kept), *[note] * bool(dropped)]
 
 
-def _left_out(sections: Iterable[Section]) -> Section:
-    return Section("Left out", [], _LEFT_OUT.format(", ".join(one.title for one in sections)))
+def _left_out(sections: Iterable[_Encoded]) -> str:
+    titles = ", ".join(section.title for section in sections)
+    return encoded(Section("Left out", [], _LEFT_OUT.format(titles)))

@@ -114,9 +114,8 @@ def _measured(result: Result, evidence: Evidence) -> Result:
         for metric in METRICS:
             result = metric(result, evidence)
         changed = not _same_arrays(evidence.draws, evidence.returned)
-        evidence.folder.save_scores(
-            key, result, _scores(evidence), evidence.draws if changed else None
-        )
+        posterior = evidence.draws if changed else None
+        evidence.folder.save_scores(key, model[0], result, _scores(evidence), posterior)
     return result
 
 

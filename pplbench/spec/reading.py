@@ -11,6 +11,11 @@ from pplbench.tables.decoding import encoding_of
 
 MAX_BYTES = 5 * 2**20
 MAX_DEPTH = 50
+_HABITS = {
+    ("//", "/*", "#"): "JSON has no comments. Remove this one, and any others.",
+    ("'", "\u201c", "\u201d", "\u2018"): 'JSON takes only straight double quotes, as in "text".',
+    ("True", "False", "None"): "JSON spells these true, false and null.",
+}
 
 
 def read_spec(path: Path) -> Any:
@@ -31,14 +36,23 @@ def read_spec(path: Path) -> Any:
         text = raw.decode(encoding_of(raw))
         return plain(json.loads(text, object_pairs_hook=_without_duplicates))
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}: broken JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
-            "Look for a missing or extra comma, quote or bracket."
-        ) from None
+        raise InputError(f"{path}: {_why_not_json(error)}") from None
     except RecursionError:
         raise InputError(f"{path}: nested deeper than {MAX_DEPTH} levels. Flatten it.") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _why_not_json(error: json.JSONDecodeError) -> str:
+    if not error.doc.strip():
+        return "no JSON at line 1: it is empty. Write a spec with `pplbench init`."
+    place, rest = f"line {error.lineno}, column {error.colno}", error.doc[error.pos :]
+    for starts, cause in _HABITS.items():
+        if rest.startswith(starts):
+            return f"broken JSON at {place}: {cause}"
+    return (
+        f"broken JSON at {place}: {error.msg}. Look for a missing or extra comma, quote or bracket."
+    )
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -140,13 +140,24 @@ class FitFolder(Archives):
         return None
 
     def save_scores(
-        self, key: str, result: Result, scores: Scores, posterior: xr.Dataset | None
+        self, key: str, model: str, result: Result, scores: Scores, posterior: xr.Dataset | None
     ) -> None:
         """`posterior` is for draws that differ from the trials' own."""
         self.forget_scores()
         if posterior is not None:
             self.write("posterior", dataset_to_tree(posterior))
-        self.write("scores", scores_to_tree(scores) | {"key": key, "row": to_row(result)})
+        about = {"key": key, "model": model, "row": to_row(result)}
+        self.write("scores", scores_to_tree(scores) | about)
+
+    def scoring_model(self) -> str | None:
+        """The digest of the model that scored it, if that is known."""
+        return (self.outline("scores") or {}).get("model")
+
+    def damaged(self, trials: int) -> list[Path]:
+        """Of the files that a finished fit has, those that are missing or cut short."""
+        needed = {"scores", "variables", *(f"trial-{number}" for number in range(trials))}
+        names = sorted(needed | {file.stem for file in self.path.glob("[!.]*.npz")})
+        return [self.path / f"{name}.npz" for name in names if not self.has(name)]
 
     def forget_scores(self) -> None:
         for name in ("row.json", "scores.npz", "posterior.npz"):

@@ -112,9 +112,11 @@ class RunFolder:
     def finished(self) -> list[Result]:
         """Unranked, in the plan's order. One from another spec waits until a run has seen to it."""
         manifest = self.manifest()
-        spec = digest(manifest["spec"])
-        saved = (read_json(self.fit(name).path / "row.json") for name in manifest["fits"])
-        return _results([item["row"] for item in saved if item and item["spec"] == spec], self.path)
+        return self.rows_under(manifest["spec"], manifest["fits"])
+
+    def rows_under(self, spec: Mapping[str, Any], fits: Sequence[str]) -> list[Result]:
+        key, saved = digest(spec), (read_json(self.fit(name).path / "row.json") for name in fits)
+        return _results([item["row"] for item in saved if item and item["spec"] == key], self.path)
 
     def save_summary(self, results: Sequence[Result], leaderboard: Sequence[Line] = ()) -> None:
         rows = [to_row(result) for result in results]

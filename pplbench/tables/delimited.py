@@ -35,12 +35,15 @@ def read_delimited(raw: bytes, options: Mapping[str, Any]) -> Grid:
     lines = text.count("\n") + 1
     limits.check_size(len(raw), cells=lines + text.count(delimiter))
 
+    text, requoted = _in_double_quotes(text, delimiter) if "'" in text else (text, False)
     if '"' in text or delimiter == " ":
         rows = _split_quoted(text, delimiter)
     else:
         rows = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values
         rows = pc.split_pattern(rows, delimiter)
     grid = Grid(rows, delimiter, quoted='\n"' in text)
+    if requoted:
+        grid.notes.append("Read 'text' in single quotes without them.")
     if encoding == "windows-1252" and "encoding" not in options:
         grid.notes.append('Read as Windows-1252. If names look wrong, set "encoding".')
     if len(grid) < lines - text.endswith("\n") and text:
@@ -89,6 +92,23 @@ def _even_share(lines: list[str], delimiter: str) -> float:
     # Headers often lack one cell: that of R's row names, or the one after a last delimiter.
     runs = groupby(width > 1 and usual - width in (0, 1) for width in widths)
     return max(sum(run) for _, run in runs) / len(widths)
+
+
+def _in_double_quotes(text: str, delimiter: str) -> tuple[str, bool]:
+    """Weka, SQL and Python write cells in single quotes. Any other apostrophe stays."""
+    edge = re.escape(delimiter) + r"\n"
+    pad = "" if delimiter == " " else " *"
+    # A cell in double quotes matches too, so that nothing within it does.
+    double, single = r'"(?:[^"]|"")*+"', r"'((?:[^'\\\n]|''|\\.)*+)'"
+    cell = rf"(?<![^{edge}]){pad}(?:{double}|{single}{pad}(?![^{edge}]))"
+
+    def requoted(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        return '"' + re.sub(r"['\\]'", "'", found[1]).replace('"', '""') + '"'
+
+    changed = re.sub(cell, requoted, text)
+    return changed, changed != text
 
 
 def _split_quoted(text: str, delimiter: str) -> pa.ListArray:

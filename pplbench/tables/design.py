@@ -13,7 +13,7 @@ from pplbench.models.memory import require_room
 from pplbench.tables.coding import Indicators, code_categories, code_target
 from pplbench.tables.reader import NotANumber, Table, errors_about, read_table
 from pplbench.tables.spelling import tidy
-from pplbench.tables.wording import quote, setting
+from pplbench.tables.wording import listing, quote, setting
 
 # The matrix, its shuffled rows and their standardised copy.
 _COPIES = 3
@@ -94,6 +94,7 @@ def read_design(source: Mapping[str, Any], binary: bool) -> Design:
             )
     with errors_about(table.path):
         x, names = _assemble(blocks, len(table))
+    notes += _about_constants(x, names)
     return Design(x, y, names, (*table.notes, *notes), bool(source.get("standardize")))
 
 
@@ -121,6 +122,18 @@ def _read_feature(table: Table, name: str, declared: bool) -> np.ndarray | Indic
 
 def _counts_rows(values: np.ndarray) -> bool:
     return len(values) > 5 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _about_constants(x: np.ndarray, names: Sequence[str]) -> list[str]:
+    constant, notes = (x == x[0]).all(axis=0) & (len(x) > 1), []
+    for kind, chosen in (("zero", x[0] == 0), ("the same", x[0] != 0)):
+        if found := [quote(names[index]) for index in np.flatnonzero(constant & chosen).tolist()]:
+            notes.append(
+                f"The feature{'s' * (len(found) > 1)} {listing(found)} "
+                f"{'are' if len(found) > 1 else 'is'} {kind} in every row, so the data cannot tell "
+                f"{'their' if len(found) > 1 else 'its'} effect. Check the table."
+            )
+    return notes
 
 
 def _assemble(

@@ -1,8 +1,9 @@
 """A file's cells as text: first as they lie in the file, then as named columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from types import EllipsisType
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 # Spaces of every width, and what exports leave behind: NUL, end-of-file and byte-order marks.
 _PADDING = " \t\r\n\0\x1a\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+BLOCK_CELLS = 2**16
 _ROWS = pa.list_(pa.large_string())
 
 
@@ -38,6 +40,10 @@ class Columns:
     notes: list[str] = field(default_factory=list)
 
 
+Wanted = Sequence[str | EllipsisType]
+"""The names of the columns that will be used, with `...` for all the others."""
+
+
 class Grid:
     """Rows of trimmed cells, of any lengths. Row i of the grid is row i + 1 of the file."""
 
@@ -62,9 +68,14 @@ class Grid:
         first = np.minimum(self._starts[:-1] + start, ends)
         return self._filled_before[ends] - self._filled_before[first]
 
-    def column(self, index: int, rows: np.ndarray) -> pa.Array:
-        absent = self.lengths[rows] <= index
-        return self._cells.take(pa.array(self._starts[rows] + index, mask=absent)).fill_null("")
+    def columns(self, count: int, rows: np.ndarray) -> Iterator[pa.Array]:
+        """The first `count`. Short ones are taken many at a time, since each call has its cost."""
+        step = max(BLOCK_CELLS // len(rows), 1)
+        for first in range(0, count, step):
+            index = np.arange(first, min(first + step, count))[:, None]
+            places, absent = self._starts[rows] + index, self.lengths[rows] <= index
+            block = self._cells.take(pa.array(places.ravel(), mask=absent.ravel())).fill_null("")
+            yield from (block.slice(at * len(rows), len(rows)) for at in range(len(index)))
 
 
 def pack_rows(rows: Iterator[list[str]]) -> pa.ListArray:

@@ -13,19 +13,20 @@ import pyarrow.compute as pc
 
 from pplbench.errors import InputError
 from pplbench.tables import limits
-from pplbench.tables.grid import Columns, Grid, is_filled, matches
+from pplbench.tables.grid import Columns, Grid, Wanted, is_filled, matches
 from pplbench.tables.numerals import NUMBER
 from pplbench.tables.spelling import fold
 from pplbench.tables.wording import quote, row_list, setting
 
-_SAMPLE_ROWS = 200
+_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 200, 12, 400_000
 _MOST_TITLES = 30
 _NO_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?")
 _YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|average|mean):?")
 
 
-def find_table(grid: Grid, options: Mapping[str, Any], expected: Sequence[str]) -> Columns:
+def find_table(grid: Grid, options: Mapping[str, Any], wanted: Wanted) -> Columns:
+    expected = [name for name in wanted if isinstance(name, str)]
     occupied = np.flatnonzero(grid.count_filled())
     if not len(occupied):
         raise InputError("it is empty. Export the table again.")
@@ -41,9 +42,14 @@ def find_table(grid: Grid, options: Mapping[str, Any], expected: Sequence[str]) 
         notes.append(f"Left out the empty {row_list(empty + 1)}.")
 
     names = _header_names(grid, top, rows)
-    _check_widths(grid, rows, len(names))
+    # Exports leave off an empty last cell, such as a gold label's. A lone short row may be a slip.
+    spare = ... not in wanted and fold(names[-1]) not in map(fold, expected)
+    short = rows[grid.lengths[rows] == len(names) - 1]
+    if optional := bool(grid.delimiter and spare and len(short) > 1):
+        notes.append(f"The last cell, {quote(names[-1])}, is left off in {row_list(short + 1)}.")
+    _check_widths(grid, rows, len(names), len(names) - optional)
     limits.check_size(cells=len(rows) * len(names))
-    cells = [grid.column(index, rows) for index in range(len(names))]
+    cells = list(grid.columns(len(names), rows))
 
     if (repeats := _repeats_of_header(names, cells)).any():
         notes.append(f"Left out {row_list(rows[repeats] + 1)}, where the header is repeated.")
@@ -72,7 +78,8 @@ def _header_index(
             raise InputError(f'"header_row" is {header_row}, but there is nothing in that row.')
         return int(header_row) - 1
 
-    sample = [grid.row(index) for index in rows[:_SAMPLE_ROWS]]
+    count = np.clip(_SAMPLE_CELLS // grid.lengths.max(), _FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS)
+    sample = [grid.row(index) for index in rows[:count]]
     full = list(islice(_full_rows(sample), _MOST_TITLES))
     if wanted := set(map(fold, expected)):
         # Data may hold such a word too, but hardly in one row alone, nor beside numbers.
@@ -141,17 +148,17 @@ def _header_names(grid: Grid, top: int, rows: np.ndarray) -> list[str]:
         (grid.quoted if grid.delimiter == "," else grid.delimiter)
         and (grid.lengths[rows] == grid.lengths[top] + 1).all()
         and grid.count_filled(len(names))[rows].all()
-        and _is_unique(grid.column(0, rows))
+        and _is_unique(next(grid.columns(1, rows)))
     ):
         return ["", *names]
     return names
 
 
-def _check_widths(grid: Grid, rows: np.ndarray, width: int) -> None:
+def _check_widths(grid: Grid, rows: np.ndarray, width: int, least: int) -> None:
     """Refuse a row whose cells may have slid into the wrong columns."""
     wrong = grid.count_filled(width)[rows] > 0
     if grid.delimiter:
-        wrong |= grid.lengths[rows] < width
+        wrong |= grid.lengths[rows] < least
     if wrong.any():
         index = rows[wrong.argmax()]
         row = grid.row(index)
@@ -169,8 +176,9 @@ def _check_widths(grid: Grid, rows: np.ndarray, width: int) -> None:
 def _repeats_of_header(names: list[str], cells: list[pa.Array]) -> np.ndarray:
     repeats = np.full(len(cells[0]), len(names) > 1 and not any(map(str.isdigit, names)))
     for name, column in zip(names, cells, strict=True):
-        if repeats.any():
-            repeats &= np.asarray(pc.equal(column, name))
+        if not repeats.any():
+            break
+        repeats &= np.asarray(pc.equal(column, name))
     return repeats
 
 

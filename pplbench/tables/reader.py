@@ -18,6 +18,7 @@ from pplbench.models.memory import require_room
 from pplbench.tables import numerals
 from pplbench.tables.files import read_columns
 from pplbench.tables.grid import Columns, matches
+from pplbench.tables.plain import PlainColumns
 from pplbench.tables.spelling import canonical, fold, tidy, usual_spellings
 from pplbench.tables.wording import quote, row_list, setting
 
@@ -47,7 +48,7 @@ def read_table(
     path, options = Path(path), source or {}
     names = [name for name in columns if isinstance(name, str)]
     with errors_about(path):
-        table = Table(path, read_columns(path, options, names), options)
+        table = Table(path, read_columns(path, options, columns), options)
     needed = options.get("drop_missing") or []
     if needed is True:
         needed = table.columns if ... in columns else [name for name in names if name in table]
@@ -75,6 +76,7 @@ class Table:
         self._names = [tidy(name) for name in found.names]
         self._cells, self._rows, self._notes = found.cells, found.rows, list(found.notes)
         self._markers = ["", *options.get("missing_values", MISSING_VALUES)]
+        self._plain = PlainColumns(self._cells, self._markers)
         self._indexes = defaultdict(list)
         for index, name in enumerate(self._names):
             self._indexes[fold(name)].append(index)
@@ -143,6 +145,8 @@ class Table:
         self, column: str, option: str | None = None, allow_missing: bool = False
     ) -> np.ndarray:
         """The column as finite float64 values, with NaN for missing ones if those are allowed."""
+        if (plain := self._plain_numbers(column, option, allow_missing)) is not None:
+            return plain
         cells = self._column(column, option)
         missing = self._missing(cells)
         if not allow_missing:
@@ -155,13 +159,16 @@ class Table:
 
     def is_numeric(self, column: str, option: str | None = None) -> bool:
         """Whether the column is meant as numbers, even if some cells are faulty."""
-        return numerals.look_numeric(self._present(self._column(column, option)))
+        index = self._index(column, option)
+        return bool(self._plain[index]) or numerals.look_numeric(self._present(self._cells[index]))
 
     def drop_missing(self, columns: Iterable[str]) -> None:
         """Leave out the rows that lack a value in any of these columns, with a note."""
         out = np.zeros(len(self), bool)
         for column in columns:
-            out |= self._missing(self._column(column, "drop_missing"))
+            index = self._index(column, "drop_missing")
+            plain = self._plain[index]
+            out |= np.isnan(plain.values) if plain else self._missing(self._cells[index])
             if out.all():
                 raise InputError(
                     f'{self.path}: "drop_missing" leaves no rows once it comes to the column '
@@ -173,7 +180,9 @@ class Table:
                 f"{row_list(self._rows[out])}."
             )
             self._rows = self._rows[~out]
-            self._cells = [cells.filter(~out) for cells in self._cells]
+            kept = pa.array(~out)
+            self._cells = [cells.filter(kept) for cells in self._cells]
+            self._plain = PlainColumns(self._cells, self._markers)
 
     def _column(self, column: str, option: str | None = None) -> pa.Array:
         return self._cells[self._index(column, option)]
@@ -183,6 +192,8 @@ class Table:
 
     def _index(self, column: str, option: str | None = None) -> int:
         alike = self._indexes.get(fold(column), [])
+        if len(alike) == 1:
+            return alike[0]
         named = [index for index in alike if self._names[index] == tidy(column)] or alike
         if len(named) == 1:
             return named[0]
@@ -220,6 +231,22 @@ class Table:
         if self._cell(column, first):
             remedy += ' If it is a real value, set "missing_values": [].'
         raise self.error(column, first, f"{problem}. {remedy}")
+
+    def _plain_numbers(
+        self, column: str, option: str | None, allow_missing: bool
+    ) -> np.ndarray | None:
+        """The quick way for a wide table. None leaves the column, and any error, to `_parse`."""
+        plain, chosen = self._plain[self._index(column, option)], self._options.get("decimal")
+        if not plain or chosen == "," or (plain.has_gaps and not allow_missing):
+            return None
+        settled = chosen or not self._delimiter or not plain.in_doubt
+        if (
+            settled
+            or self._marks_shown == {"."}
+            or (self._delimiter == "," and not self._marks_shown)
+        ):
+            return plain.values.copy()
+        return None
 
     def _parse(self, column: str, cells: pa.Array, indexes: np.ndarray) -> np.ndarray:
         """The values of `cells`, which stand at `indexes` of the column."""
@@ -288,9 +315,13 @@ class Table:
     @cached_property
     def _marks_shown(self) -> set[str]:
         """The decimal marks that some column of a text file leaves no doubt about."""
-        columns = self._cells if self._delimiter else []
-        marks = (numerals.certain_mark(self._present(cells)) for cells in columns)
+        marks = map(self._mark_shown, range(len(self._cells))) if self._delimiter else ()
         return {mark for mark in marks if mark}
+
+    def _mark_shown(self, index: int) -> str | None:
+        if plain := self._plain[index]:
+            return "." if plain.shows_point else None
+        return numerals.certain_mark(self._present(self._cells[index]))
 
 
 def _regroup(values: list[str], codes: np.ndarray) -> tuple[list[str], np.ndarray]:

@@ -5,6 +5,7 @@ are mounted, one by one, so nothing else of the main environment leaks in.
 """
 
 import contextlib
+import ctypes
 import fcntl
 import json
 import os
@@ -14,6 +15,9 @@ import threading
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
+
+_PR_SET_CHILD_SUBREAPER = 36
+_GENERATIONS = 20
 
 
 class Mounts:
@@ -49,8 +53,34 @@ def wait_and_die(lifeline: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def adopt_orphans() -> None:
+    """On Linux, a descendant that loses its parent then becomes this process's child."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
+
+def end_children() -> None:
+    """Each one's own children fall to this process in turn."""
+    for _ in range(_GENERATIONS):
+        listings = Path("/proc/self/task").glob("*/children")
+        if not (children := " ".join(map(_text_or_nothing, listings)).split()):
+            return
+        for pid in map(int, children):
+            with contextlib.suppress(ProcessLookupError, ChildProcessError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+
+
+def _text_or_nothing(file: Path) -> str:
+    try:
+        return file.read_text()
+    except OSError:  # Its thread has ended.
+        return ""
+
+
 def main() -> int:
     die_with_parent()
+    adopt_orphans()
     launch = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
     with contextlib.suppress(OSError):
         # When memory runs out, Linux should end a fit and not the run.
@@ -73,5 +103,7 @@ if __name__ == "__main__":
     status = main()
     sys.stdout.flush()
     sys.stderr.flush()
+    with contextlib.suppress(OSError):
+        end_children()
     # Everything is saved; a PPL's stray threads and exit handlers must not hold the fit up.
     os._exit(status)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pplbench.execution.cache import cache_folder
+from pplbench.execution.cache import writable_cache
 from pplbench.execution.executor import Executor
 from pplbench.execution.home import changed_file
 from pplbench.execution.request import question_request, request_key
@@ -59,7 +59,7 @@ class Interview:
     executor: Executor
 
     def ask(self, entry: Entry, question: Mapping[str, Any], doing: str) -> Answer:
-        fit, cache = Fit(self.case, entry), Archives(cache_folder("answers"))
+        fit, cache = Fit(self.case, entry), Archives(writable_cache("answers"))
         request = question_request(fit, self.data, self.catalogue.code, self.executor)
         asking = self.catalogue.code.sources("pplbench.worker.answers")
         key = request_key(request, self.data.data_digest_of(entry), question, asking)

@@ -11,6 +11,7 @@ from pplbench.execution.trials import run_trials
 from pplbench.plan.budget import at_length, attempts_with_next
 from pplbench.plan.cases import CaseData, Fit
 from pplbench.plan.plan import Plan
+from pplbench.plan.references import ready_reference, reference_wanted
 from pplbench.records.request import Outcome, Watcher
 from pplbench.records.result import Attempt, Result
 from pplbench.report.progress import ProgressLog
@@ -21,6 +22,7 @@ from pplbench.worker.api import Unavailable
 from pplbench.worker.files import digest
 from pplbench.worker.protocol import Progress
 from pplbench.workflows.predictions import lacks_predictions, predict
+from pplbench.workflows.publishing import Publisher
 from pplbench.workflows.references import Standard, standard_for
 from pplbench.workflows.side_runs import SideRuns
 from pplbench.workflows.work import Work
@@ -38,6 +40,7 @@ class Fitter:
     store: RunFolder
     executor: Executor
     log: ProgressLog
+    publisher: Publisher | None = None
     _judged: dict[str | None, list[Fit]] = field(default_factory=dict)
     """The finished fits, by the id of the reference that judged them."""
 
@@ -48,6 +51,18 @@ class Fitter:
         if isinstance(work := self._identify(fit), Result):
             return False
         return not work.outdated() and not work.is_left
+
+    def mark_if_stale(self, fit: Fit, row: Result) -> None:
+        """A run may stop before it comes to this fit, and an outdated row must not stand then."""
+        if isinstance(work := self._identify(fit), Result):
+            cause = "what it needs to run" if row.status == "ok" else None
+        else:
+            cause = work.outdated() if row.status != "unavailable" else None
+            cause = cause or (_otherwise_judged(work, row) if row.status == "ok" else None)
+        if cause:
+            message = f"Since it ran, {cause} changed. Resume the run to replace it."
+            stale = replace(unscored(fit), status="stale", message=message, data=row.data)
+            self.store.save_result(stale, self.plan.written)
 
     def prepare(self, fit: Fit) -> Work | None:
         """None if it cannot run, in which case its result says why."""
@@ -174,6 +189,7 @@ class Fitter:
             data=data.problem_digest,
             backend=request.backend,
             versions=request.versions,
+            environment=request.environment,
         )
         folder, planned_key = self.store.fit(result.fit), digest([key, fit.entry.fixed_warmup])
         return Work(fit, data, request, inputs, folder, key, result, fit, planned_key)
@@ -181,3 +197,17 @@ class Fitter:
     def _save(self, result: Result, reused: bool) -> None:
         self.store.save_result(result, self.plan.written)
         self.log.finished(result, reused)
+        if self.publisher:
+            self.publisher.finished(result)
+
+
+def _otherwise_judged(work: Work, row: Result) -> str | None:
+    """What has changed that leaves its trials as they are, but not their scores."""
+    if row.data != work.data.problem_digest:
+        return "its test data"
+    if work.folder.scoring_model() not in (None, work.data.model_digest):
+        return "its model's code"
+    if row.reference.source == "file":
+        given = ready_reference(reference_wanted(work.fit.case), work.data)
+        return None if given and given.digest == row.reference.id else "its reference"
+    return None

@@ -9,7 +9,7 @@ import xarray as xr
 from filelock import FileLock
 
 from pplbench.errors import InputError
-from pplbench.execution.cache import cache_folder
+from pplbench.execution.cache import writable_cache
 from pplbench.execution.home import changed_file
 from pplbench.execution.request import request_key
 from pplbench.plan.entries import Entry
@@ -101,7 +101,7 @@ class LongRun:
 
     def _cached(self, entry: Entry) -> tuple[str, Mapping[str, Any]]:
         """A refusal is kept too, since the same seeds would earn it again."""
-        cache, data = Archives(cache_folder("references")), self.runs.data
+        cache, data = Archives(writable_cache("references")), self.runs.data
         basis = data.model_digest, data.problem_digest, astuple(self.quality)
         own = [data.data_digest_of(entry), data.names_in(entry)] if entry.own else []
         key = request_key(self.runs.request(entry), *basis, entry.seed, *own)
@@ -110,7 +110,6 @@ class LongRun:
             return cache.has(key) and not changed_file(cache.outline(key)["files"], entry.folder)
 
         if not is_cached():
-            cache.path.mkdir(parents=True, exist_ok=True)
             with FileLock(cache.path / f"{key}.lock"):  # Another run may be making it.
                 if not is_cached():
                     self._make(entry, cache, key)

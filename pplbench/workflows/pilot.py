@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pplbench.execution.cache import cache_folder
+from pplbench.execution.cache import writable_cache
 from pplbench.execution.request import request_key
 from pplbench.plan.entries import Entry
 from pplbench.plan.references import ReferenceQuality
@@ -32,7 +32,7 @@ def fastest_first(
     """The order is kept, so that a reference does not change with the machine's mood."""
     if len(entries) < 2:
         return list(entries)
-    cache, model = Archives(cache_folder("references")), runs.case.model
+    cache, model = Archives(writable_cache("references")), runs.case.model
     requests = [request_key(runs.request(entry), entry.program_key) for entry in entries]
     rows = runs.data.problem_digest
     key = "pilot-" + digest([requests, runs.data.model_digest, repr(model.source), rows])

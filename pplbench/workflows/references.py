@@ -72,6 +72,8 @@ def standard_for(runs: SideRuns) -> Standard:
                 reference, origin = LongRun(runs, ReferenceQuality()).reference(wanted["auto"])
                 Territory(runs, origin).scout()
             known[key] = Standard(reference), origin
+        except OSError:
+            raise
         except (Refused, InputError) as error:
             refusal = f"The reference was refused. {error}{_remedy(error)}"
             known[key] = Standard(refusal=refusal), None

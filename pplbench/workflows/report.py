@@ -1,7 +1,6 @@
 """Gathers run folders into one study, in which fits on the same data are ranked together."""
 
 import json
-import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,24 +9,12 @@ from typing import Any
 
 from pplbench.errors import InputError
 from pplbench.records.result import grouped
-from pplbench.report.page import write_page
 from pplbench.report.study import Point, SavedFit, Source, Study, saved_fits
 from pplbench.scoring.standings import results_in
 from pplbench.spec.schema import SPEC
 from pplbench.spec.sweep import expand
 from pplbench.stats.ranks import ranked
-from pplbench.store.folder import REPORT, RunFolder
-
-logger = logging.getLogger(__name__)
-
-
-def report_on(folder: Path) -> None:
-    """For the end of a run, whose results are saved and must not be lost to this."""
-    try:
-        write_page(gather([folder]), folder / REPORT)
-    except Exception as error:
-        logger.warning("%s was not written: %r. The results are saved.", REPORT, error)
-        logger.info("The report's traceback:", exc_info=True)
+from pplbench.store.folder import RunFolder
 
 
 def gather(folders: Sequence[Path]) -> Study:

@@ -1,7 +1,7 @@
 """The one way through: spec, plan, worker processes, run folder, scoring, report."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,6 @@ from pplbench.execution.request import why_unavailable
 from pplbench.execution.runtime import describe_machine
 from pplbench.plan.plan import Plan, SpecSource, make_plan
 from pplbench.records.result import Result, by_case
-from pplbench.report.files import write_outputs
 from pplbench.report.progress import Detail, ProgressLog
 from pplbench.scoring.fit import unscored
 from pplbench.scoring.standings import results_in
@@ -24,7 +23,7 @@ from pplbench.store.folder import RunFolder
 from pplbench.workflows.dispatch import Dispatcher
 from pplbench.workflows.fitting import Fitter
 from pplbench.workflows.load import Run, load
-from pplbench.workflows.report import report_on
+from pplbench.workflows.publishing import publishing
 from pplbench.workflows.survey import survey
 
 _MAX_JOBS = 4096
@@ -94,9 +93,9 @@ def execute(
     *,
     progress: Detail,
 ) -> list[Result]:
-    with store.claimed(), logged(plan, store, progress) as log:
-        results = fit_all(Fitter(plan, store, executor, log), only)
-        publish(plan, store, results)
+    with store.claimed(), logged(plan, store, progress) as log, publishing(plan, store) as files:
+        results = fit_all(Fitter(plan, store, executor, log, files), only)
+        files.publish(results)
     return results
 
 
@@ -118,8 +117,13 @@ def fit_all(fitter: Fitter, only: Collection[str] | None = None) -> list[Result]
         if only is None or fit.entry.label in only or fitter.is_finished(fit)
     ]
     names = [unscored(fit).fit for fit in fits]
+    by_name = dict(zip(names, fits, strict=True))
+    for row in store.rows_under(plan.written, names):
+        fitter.mark_if_stale(by_name[row.fit], row)
     suite = {"suite": plan.suite} if plan.suite else {}
     store.begin(plan.written, names, **describe_machine(), **executor.conditions, **suite)
+    if fitter.publisher:
+        fitter.publisher.expect([unscored(fit) for fit in fits])
     fitter.log.begin(len(fits), executor.conditions)
     try:
         for fit in fits:  # Now, so that no environment is built while fits are timed.
@@ -129,8 +133,3 @@ def fit_all(fitter: Fitter, only: Collection[str] | None = None) -> list[Result]
         results = ranked(store.finished())
         store.save_summary(results, leaderboard(by_case(results)))
     return results_in(store)
-
-
-def publish(plan: Plan, store: RunFolder, results: Sequence[Result]) -> None:
-    write_outputs(store, results, plan.spec)
-    report_on(store.path)

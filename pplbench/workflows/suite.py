@@ -13,7 +13,8 @@ from pplbench.report.progress import Detail
 from pplbench.store.folder import RunFolder
 from pplbench.worker.files import digest, read_json, write_json
 from pplbench.workflows.fitting import Fitter
-from pplbench.workflows.run import fit_all, logged, publish
+from pplbench.workflows.publishing import publish
+from pplbench.workflows.run import fit_all, logged
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from pplbench.execution.cache import cache_folder
+from pplbench.execution.cache import writable_cache
 from pplbench.plan.entries import Entry
 from pplbench.plan.references import scouts
 from pplbench.records.json_form import from_json
@@ -143,4 +143,4 @@ class Territory:
 
     @property
     def _cache(self) -> Archives:
-        return Archives(cache_folder("references"))
+        return Archives(writable_cache("references"))

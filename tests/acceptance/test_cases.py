@@ -33,3 +33,9 @@ def test_a_reference_that_misses_a_mode_accuses_nobody(rows_of):
 
 def test_shapes_come_from_the_program(rows_of):
     assert [row["status"] for row in rows_of("wrong_dimensions")] == ["ok", "ok"]
+
+
+def test_a_labels_file_may_be_its_own_gold(rows_of):
+    (row,) = rows_of("gold_column")
+    assert row["status"] == "ok"
+    assert row["metrics"]["label_accuracy"] > 0.7

@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import random
 import shlex
 import signal
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import pplbench
+from pplbench.execution.executor import LocalExecutor
+from pplbench.records.request import Outcome
 from tests.support.harness import (
     Command,
     all_ended,
@@ -188,3 +191,39 @@ def test_killing_the_run_at_20_random_moments_loses_no_finished_trial(cli, tmp_p
             break
     print("Trials kept at each kill:", kept_counts)
     assert len(set(kept_counts)) >= 4
+
+
+@pytest.mark.parametrize("how", [{}, {"bare": True}, {"crash": True}], ids=str)
+def test_an_orphan_in_a_session_of_its_own_ends_with_its_fit(tmp_path, how):
+    spec = spec_of({"good": {"fault": "orphan", "pids": tmp_path / "pids"} | how})
+    pplbench.run(spec, tmp_path / "run")
+    pids = lines_of(tmp_path / "pids")
+    deadline = time.monotonic() + 5
+    while not (ended := all_ended(pids)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for pid in () if ended else pids:
+        os.kill(int(pid), signal.SIGKILL)
+    assert pids and ended
+
+
+def test_a_cache_that_cannot_be_written_names_its_remedy(cli, tmp_path, monkeypatch):
+    (tmp_path / "home").touch()
+    monkeypatch.setenv("PPLBENCH_CACHE", str(tmp_path / "home" / "cache"))
+    result = cli(spec_of())
+    assert result.status != 0
+    assert "Set the environment variable PPLBENCH_CACHE" in result.err
+
+
+@pytest.mark.parametrize("flags", [[], ["--verbose"]])
+def test_a_failure_points_only_to_a_log_that_exists(cli, monkeypatch, flags):
+    spec = spec_of({"bad": {"fault": "segfault"}, "good": {}}, iterations=2000)
+    assert "Log: " in cli(spec, *flags).out
+    lost = Outcome("failed", "Its workers were lost.")
+    run = LocalExecutor.run
+
+    def losing(self, request, *rest):
+        return lost if request.settings["infer_args"] else run(self, request, *rest)
+
+    monkeypatch.setattr(LocalExecutor, "run", losing)
+    output = cli(spec, *flags).out
+    assert lost.message in output and "Log: " not in output

@@ -199,3 +199,15 @@ def test_cmdstanpy_drops_the_comments_and_a_column_name(read):
     np.testing.assert_allclose(
         read(text, {"x": Variable({"d": 2})}).moments["x"][0], [np.nan, 0.251]
     )
+
+
+@pytest.mark.parametrize(
+    "heading", ["Mean Standard Error", "mean-standard-error", "MCSE", "se_mean"]
+)
+def test_the_standard_error_is_found_however_it_is_headed(read, heading):
+    reference = read(f"Parameter,Mean,SD,{heading}\nmu,4,2,0.1\n", model())
+    assert reference.moments["mu"].sel(moment="mean_ess") == pytest.approx(400)
+
+
+def test_a_column_that_is_not_used_is_named(read):
+    assert "'noise'" in " ".join(read("parameter,mean,sd,noise\nmu,4,2,0.1\n", model()).notes)

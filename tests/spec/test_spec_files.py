@@ -145,3 +145,36 @@ def test_a_huge_file_is_not_read_into_memory(file):
     finally:
         tracemalloc.stop()
         file.unlink()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "it is empty"),
+        (" \n", "it is empty"),
+        ('// mine\n{"trials": 2}', "line 1, column 1: JSON has no comments"),
+        ('{"trials": 2, /* few */ "seed": 1}', "no comments"),
+        ('{"trials": 2 # few\n}', "no comments"),
+        ('{"trials": 2}\n// the end', "no comments"),
+        ("{'trials': 2}", "straight double quotes"),
+        ('{"save_samples": True}', "true, false and null"),
+        ('{"path": "a//b" "seed": 1}', "missing or extra comma"),
+    ],
+)
+def test_text_that_is_not_json_gets_its_own_cause(tmp_path, text, cause):
+    (tmp_path / "spec.json").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_spec(tmp_path / "spec.json")
+
+
+def test_no_key_of_a_legend_is_ignored_in_silence(caplog):
+    def plan_with(**legend):
+        return make_plan(spec_of() | {"ppls": [spec_of()["ppls"][0] | {"legend": legend}]})
+
+    for key, meant in {"colour": "color", "nmae": "name", "label": "name"}.items():
+        with pytest.raises(
+            InputError, match=f"legend: unknown key '{key}'. Did you mean '{meant}'"
+        ):
+            plan_with(**{key: "red"})
+    plan_with(linestyle="--")
+    assert "'linestyle' is ignored" in caplog.text

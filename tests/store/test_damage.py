@@ -135,3 +135,12 @@ def test_a_disk_that_fills_inside_a_netcdf_file_does_not_crash_the_run(
     assert result.status == 1
     assert "Finished trials are kept" in result.err
     assert not (disk / "run/metrics.nc").exists()
+
+
+@pytest.mark.parametrize("name", ["scores.npz", "trial-1.npz"])
+def test_the_report_command_names_a_damaged_file(cli, undisturbed, name):
+    shutil.copytree(undisturbed.folder, "run")
+    assert cli("report", "run").err == ""
+    cut = next(Path("run").rglob(name))
+    cut.write_bytes(cut.read_bytes()[:100])
+    assert f"{cut} is missing or damaged" in cli("report", "run").err

@@ -18,7 +18,8 @@ from pplbench.worker import Draws, Inference
 @hookimpl
 def pplbench_ppls():
     noise = f"{__name__}:Noise"
-    return [PPL("faulty", [Method("noise", noise), Method("absent", noise, packages=["no-such"])])]
+    methods = [Method("noise", noise), Method("absent", noise, packages=["no-such"])]
+    return [PPL("faulty", methods, environment=["FAULTY_*"])]
 
 
 @hookimpl
@@ -49,6 +50,7 @@ class Noise(Inference):
             "cores": sorted(os.sched_getaffinity(0)),
             "span": [started, time.time()],
             "parent": os.getppid(),
+            "environment": {name: os.getenv(name) for name in args.get("report", [])},
             "launch": Path(sys.orig_argv[-1]).read_text(),
             "oom_score_adj": int(Path("/proc/self/oom_score_adj").read_text()),
         }
@@ -111,3 +113,11 @@ def kill_parent(args):
 
 def nap(args):
     time.sleep(args["seconds"])
+
+
+def orphan(args):
+    """A process in a session of its own, whose parent has gone."""
+    command = ["sh", "-c", 'sleep 600 > /dev/null 2>&1 & echo $! >> "$0"', args["pids"]]
+    subprocess.run(command, start_new_session=True, env={} if args.get("bare") else None)
+    if args.get("crash"):
+        killed(args)

@@ -153,6 +153,6 @@ def two_worker_cluster(folder):
             local_directory=str(folder),
             **ON_LOOPBACK,
         ) as cluster,
-        Client(cluster, set_as_default=False) as client,
+        Client(cluster) as client,
     ):
         yield client

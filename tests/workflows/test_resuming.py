@@ -1,9 +1,12 @@
+import filecmp
 import shutil
 from pathlib import Path
 
 import pytest
 
 import pplbench
+from pplbench.report import original_files
+from pplbench.workflows.dispatch import Dispatcher
 from tests.support import SUPPORT
 
 TOY = SUPPORT / "toy"
@@ -105,3 +108,41 @@ def test_sweeps_and_repeats_derive_their_seeds_by_name(toy_spec, tmp_path):
     alone = pplbench.run(spec, tmp_path / "all")
     assert len(alone.rows) == 1 and not (alone.folder / "cases").exists()
     assert alone.posterior("good").equals(run.posterior("good", case, repeat=0))
+
+
+@pytest.mark.parametrize(
+    ("file", "stale"), [("other.py", ["b"]), ("toy_model.py", ["a", "b"]), (None, [])]
+)
+def test_an_interrupted_resume_ranks_no_outdated_row(spec, tmp_path, monkeypatch, cli, file, stale):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    out = tmp_path / "run"
+    assert all(row["rank"] for row in pplbench.run(spec, out).rows)
+    if file:
+        changed = Path(spec["plugins"][0]).with_name(file)
+        changed.write_text(changed.read_text() + "\nEDITED = True\n")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Dispatcher, "run", interrupt)
+        pplbench.run(spec, out)
+    rows = pplbench.load(out).rows
+    assert [row["label"] for row in rows if row["status"] == "stale"] == stale
+    assert [row["label"] for row in rows if not row["rank"]] == stale
+    assert ("stale" in cli("report", out).out) == bool(stale)
+    assert all(row["rank"] for row in pplbench.run(spec, out).rows)
+
+
+def test_each_case_is_written_once_and_as_a_later_report_would_have_it(toy_spec, cli, monkeypatch):
+    spec = toy_spec(a={}, b={}) | {"sweep": {"model.args.k": [1, 2]}, "repeats": 2, "trials": 2}
+    summary_was_there, write = [], original_files.write
+
+    def noting(folder, *rest):
+        summary_was_there.append(Path("run/summary.json").exists())
+        write(folder, *rest)
+
+    monkeypatch.setattr(original_files, "write", noting)
+    assert cli(spec, "--out", "run").status == 0
+    assert summary_was_there == [False] * 4
+    assert len(list(Path("run/cases").glob("*/metrics.nc"))) == 4
+    cli("report", "run", "--out", "again")
+    assert filecmp.cmp("run/report.html", "again/report.html", shallow=False)

@@ -34,6 +34,7 @@ class Shrinkage:
         harmonic = torch.linalg.inv((freedom * torch.linalg.inv(posterior)).mean(0))
         harmonic = (harmonic + harmonic.T) / 2
         # On its own, that would shrink to nothing in any direction that few rows fail to span.
+        ridge = ridge.minimum(harmonic.diagonal().diag())  # One far row inflates the pooled one.
         self.target = harmonic.lerp(ridge, size / (size + rows)) + floor
         return posterior / (freedom - size - 1)
 

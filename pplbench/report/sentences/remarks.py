@@ -95,7 +95,7 @@ def in_the_terminal(results: Sequence[Result], folder: Path) -> Iterator[Remark]
     for result in results:
         if result.status != "ok":
             ran, log = result.status != "unavailable", folder / "fits" / result.fit / "log.txt"
-            detail = (result.message or "") + f"\n  Log: {log}" * ran
+            detail = (result.message or "") + f"\n  Log: {log}" * (ran and log.is_file())
             yield Remark(f"{result.label}: ", result.status, detail, grave=ran)
         elif result.flags:
             detail = _detail(result, "different_model") or joined(

@@ -17,6 +17,7 @@ REASONS = {
     "timeout": "ran out of time",
     "out_of_memory": "ran out of memory",
     "unavailable": "not available",
+    "stale": "stale",
     "not_reached": "accuracy not reached",
     "no_reference": "an approximation needs a reference",
     "no_ess": "no parameter varies",

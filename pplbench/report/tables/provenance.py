@@ -51,4 +51,5 @@ def _setup(fit: SavedFit) -> tuple[str, ...]:
     method = f"{fit.ppl} {fit.method}" + f" ({fit.backend})" * bool(fit.backend)
     resources = f"{fit.threads} thread{'s' * (fit.threads > 1)}, {fit.dtype}, {fit.device}"
     versions = ", ".join(f"{name} {version}" for name, version in fit.versions.items())
+    resources += "".join(f", {name}={value}" for name, value in fit.environment.items())
     return fit.label, method, resources, versions, fit.hardware or "-"

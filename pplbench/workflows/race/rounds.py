@@ -20,10 +20,11 @@ from pplbench.report.study import SavedFit, saved_fits
 from pplbench.scoring.standings import results_in
 from pplbench.stats.race import contenders, decide
 from pplbench.store.folder import RunFolder
+from pplbench.workflows.publishing import publish
 from pplbench.workflows.race.course import Course, Keys
 from pplbench.workflows.race.lineup import Lineup
 from pplbench.workflows.race.reference import make_reference
-from pplbench.workflows.run import logged, publish
+from pplbench.workflows.run import logged
 
 logger = logging.getLogger(__name__)
 

@@ -181,3 +181,32 @@ def test_real_sets_against_their_reference_figures(shared, name):
         assert score(model, draws, problem.train).pll == pytest.approx(
             fit["log_likelihood"], rel=2e-4
         )
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+@pytest.mark.parametrize("short", [False, True])
+@pytest.mark.parametrize("truth", [{"column": "Check"}, "the same file"])
+def test_gold_labels_may_stand_beside_the_answers(tmp_path, delimiter, short, truth):
+    text = "item,labeler,label,check\n" + "".join(
+        f"{item},{who},{'cat' if who == 'x' else 'dog'},{gold}\n"
+        for item, gold in zip("abcde", ["", "dog", "", "", "cat"], strict=True)
+        for who in "xy"
+    )
+    path = tmp_path / "labels.csv"
+    path.write_text(text.replace(",\n", "\n" if short else ",\n").replace(",", delimiter))
+    source = {"path": str(path), "truth": truth if isinstance(truth, dict) else str(path)}
+    problem = get_model("crowd_sourced_annotation", train_frac=1).load(source, 0)
+    assert problem.truth["true_label"].values.tolist() == [-1, 1, -1, -1, 0]
+    assert problem.train.sizes["annotation"] == 10
+
+
+@pytest.mark.parametrize(
+    ("truth", "message"),
+    [({"column": "label"}, "holds no gold"), (None, "not clear which of its columns")],
+)
+def test_the_answers_are_never_taken_for_gold(tmp_path, truth, message):
+    (path := tmp_path / "labels.csv").write_text("item,labeler,label\na,x,cat\nb,x,dog\n")
+    with pytest.raises(InputError, match=message):
+        get_model("crowd_sourced_annotation").load(
+            {"path": str(path), "truth": truth or str(path)}, 0
+        )

@@ -79,3 +79,17 @@ def test_cpp_options_become_makes_variables(tmp_path):
             flags(bad)
     with pytest.raises(ValueError, match=r"Use compile_args\.stanc_options"):
         flags({"STANCFLAGS": "--O1"})
+
+
+@pytest.mark.parametrize(
+    "name", ["CXX", "CXXFLAGS", "CXXFLAGS_OPTIM", "STAN_THREADS", "STANCFLAGS"]
+)
+def test_the_compilers_variables_are_part_of_the_key(tmp_path, monkeypatch, name):
+    def is_cached():
+        return compiled(tmp_path, ["code"], lambda target: target.touch())[1]
+
+    assert not is_cached()
+    monkeypatch.setenv("STAN_NUM_THREADS", "1")
+    assert is_cached()
+    monkeypatch.setenv(name, "other")
+    assert [is_cached(), is_cached()] == [False, True]

@@ -1,0 +1,22 @@
+"""The examples of docs/large-studies.md, as they are printed."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pplbench
+from tests.support.harness import spec_of
+
+PAGE = (Path(__file__).parents[2] / "docs" / "large-studies.md").read_text()
+
+
+def test_the_dask_example_runs_to_its_end(tmp_path):
+    (example,) = (code for code in re.findall(r"(?s)```python\n(.*?)```", PAGE) if "Local" in code)
+    (tmp_path / "example.py").write_text(example)
+    (tmp_path / "study.json").write_text(json.dumps(spec_of(save_samples=True)))
+    subprocess.run([sys.executable, "example.py"], cwd=tmp_path, check=True, timeout=600)
+    folder = tmp_path / "outputs" / "study"
+    assert pplbench.load(folder).rows[0]["status"] == "ok"
+    assert all((folder / name).exists() for name in ("samples.nc", "report.html"))
