@@ -46,7 +46,7 @@ class FlowCircuitDensity:
         self._check_settings()
         rows, names = _table(X)
         _require_variation(rows, names)
-        rows, rng = rows[~np.isnan(rows).all(1)], np.random.default_rng(self.random_state)
+        rows, rng = rows[~np.isnan(rows).all(1)], _generator(self.random_state)
         rows = rng.permutation(rows)
         held = held_out(rows, _VALIDATION_SHARE, _MOST_VALIDATION_ROWS, rng)
         rows = spread_out(rows, rng)
@@ -95,7 +95,7 @@ class FlowCircuitDensity:
         """(n_samples, features) exact draws. Without `random_state`, each call gives new ones."""
         circuit, generator = self._fitted(), torch.Generator()
         if random_state is not None:
-            generator.manual_seed(int(np.random.default_rng(random_state).integers(2**63)))
+            generator.manual_seed(int(_generator(random_state).integers(2**63)))
             return circuit.sample(n_samples, generator=generator).numpy()
         draws = circuit.sample(n_samples, generator=generator.set_state(torch.tensor(self._draws)))
         self._draws = generator.get_state().numpy()
@@ -136,6 +136,11 @@ class FlowCircuitDensity:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | np.integer) and value > 0):
                 raise ValueError(f"{name} is {value!r}; give a whole number of 1 or more, or None.")
+
+
+def _generator(random_state: Any) -> np.random.Generator:
+    legacy = isinstance(random_state, np.random.RandomState)
+    return np.random.default_rng(random_state.randint(2**31) if legacy else random_state)
 
 
 def _not_fitted_error() -> type[Exception]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
+import h5netcdf
 import numpy as np
 import xarray as xr
 
@@ -48,8 +49,8 @@ def _save(stem: Path, fits: Sequence[SavedFit], part: Callable[[SavedFit], xr.Da
     whole = xr.concat(parts, "ppl", join="outer", data_vars="all").drop_attrs()
     # In memory first, since HDF5 crashes the process after a write to a full disk.
     # `to_netcdf` would take its lock from any Dask client that is the default scheduler.
-    with xr.backends.H5NetCDFStore.open(image := io.BytesIO(), "w", lock=False) as store:
-        whole.dump_to_store(store)
+    with h5netcdf.File(image := io.BytesIO(), "w") as file:
+        whole.dump_to_store(xr.backends.H5NetCDFStore(file, mode="w", lock=False))
     with replacing(stem.with_suffix(".nc"), durable=False) as partial:
         partial.write_bytes(image.getbuffer())
     for variable, array in whole.items():

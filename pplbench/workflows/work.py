@@ -46,7 +46,7 @@ class Work:
     def outdated(self) -> str | None:
         """What has changed since the trials in its folder were made."""
         if not self.folder.holds(self.key):
-            return "its data, code, versions, seed or settings"
+            return "its data, code, versions, seed, settings or environment"
         if not self.request.home:
             return None
         distinct = {repr(read): read for read in self.folder.files_read()}.values()
