@@ -22,7 +22,9 @@ _SHARED_OPTIONS = ("encoding", "missing_values", "merge_spellings")
 def read_problem(source: Mapping[str, Any], train_frac: float, seed: int) -> Problem:
     """In the ragged layout of `annotations`. The truth is each training item's gold, or -1."""
     names = [source.get(role, role) for role in _ROLES]
-    table = read_table(source["path"], source, names)
+    table = read_table(
+        source["path"], source, names, [n for n in _gold_names(source) if n not in names]
+    )
     columns = [table.find(name, role) for name, role in zip(names, _ROLES, strict=True)]
     if len(set(columns)) < len(columns):
         raise InputError(
@@ -104,19 +106,25 @@ def _check_strays(table: Table, encoded: Mapping[str, tuple[np.ndarray, np.ndarr
     return notes
 
 
+def _gold_names(source: Mapping[str, Any]) -> list[str]:
+    """What a column of gold labels may be called."""
+    truth = source.get("truth")
+    return (
+        [truth["column"]] if isinstance(truth, Mapping) and "column" in truth else ["gold", "truth"]
+    )
+
+
 def _read_gold(
     source: Mapping[str, Any], items: np.ndarray, categories: np.ndarray
 ) -> tuple[np.ndarray, list[str]]:
     own = source["truth"] if isinstance(source["truth"], Mapping) else {"path": source["truth"]}
     path = own.get("path", source["path"])
-    together = Path(path) == Path(source["path"]) and own.get("sheet") in (
-        None,
-        source.get("sheet"),
-    )
+    same_sheet = own.get("sheet") in (None, source.get("sheet"))
+    together = Path(path) == Path(source["path"]) and same_sheet
     shared = source.keys() - {"drop_missing"} if together else source.keys() & _SHARED_OPTIONS
     try:
         options = {key: source[key] for key in shared} | dict(own)
-        table = read_table(path, options, [source.get("item", "item")])
+        table = read_table(path, options, [source.get("item", "item"), ...], _gold_names(source))
         item_column, label_column = _gold_columns(table, source, own.get("column"), together)
         table.drop_missing([label_column, item_column] if together else [label_column])
         ids, answers = table.text(item_column, "item"), table.text(label_column, "label")
@@ -145,7 +153,9 @@ def _read_gold(
             f"{path}: item {str(ids[clash.argmax()])!r} has two different gold labels. Keep one."
         )
     notes = [f"Gold labels: {note}" for note in table.notes if not together]
-    notes.append(f"{(gold >= 0).sum():,} of the {len(items):,} items have a gold label.")
+    notes.append(
+        f"{(gold >= 0).sum():,} of the {len(items):,} items have a gold label, in {label_column!r}."
+    )
     if not known.all():
         notes.append(
             f"{(~known).sum():,} gold labels are of items that nobody labelled, such as "
@@ -172,14 +182,18 @@ def _gold_columns(
             raise InputError(f"truth.column: {column!r} holds no gold labels. Name another column.")
         return item, column
     others = [column for column in table.columns if column not in taken]
-    golden = [column for column in others if column.casefold() in ("gold", "truth")]
-    if answers and len(golden) == 1:
+    golden = [column for column in others if column.casefold() in _gold_names(source)]
+    if answers and len(golden) == 1 and (together or _repeats(table.text(item))):
         return item, golden[0]
     if name_of("label") in table and not together:
         return item, table.find(name_of("label"))
-    if len(others) == 1:
+    if len(others) == 1 and not together:
         return item, others[0]
     raise InputError(
         f"{table.path}: it is not clear which of its columns holds the gold labels. Name it, as "
         f'in "truth": {{"column": {json.dumps([*golden, *others, "gold"][0])}}}.'
     )
+
+
+def _repeats(ids: np.ndarray) -> bool:
+    return len(set(ids)) < len(ids)

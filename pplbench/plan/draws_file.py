@@ -18,6 +18,7 @@ from pplbench.records.models import Variable, labelled
 from pplbench.stats.diagnostics import diagnose
 from pplbench.stats.reference import Reference
 from pplbench.stats.scalars import scalar_names
+from pplbench.stats.support import in_support
 from pplbench.tables.opening import read_bytes
 from pplbench.tables.reader import errors_about
 from pplbench.tables.wording import listing, quote
@@ -96,8 +97,14 @@ def _from_stan(raw: bytes) -> _Draws:
         raise InputError(f"it is not as Stan wrote it: {error}. Copy the file again.") from None
     if not ended and re.search(r"(?m)^# *save_warmup *= *(1|true)", text):
         raise InputError("it holds warm-up that has no marked end. Run Stan without save_warmup.")
-    if table.iloc[-1:, -1].isna().any() and not table.iloc[:-1, -1].isna().any():
-        raise InputError("its last row is cut short. Give a chain that has finished.")
+    if {"log_g__", "lp_approx__"} & set(table):
+        raise InputError("it holds an approximation's draws, which are not exact. Give `sample`'s.")
+    if any(f"p_{name}" in table and f"g_{name}" in table for name in table):
+        raise InputError("it is Stan's diagnostic file, of unconstrained values. Give its output.")
+    asked = dict(re.findall(r"(?m)^# *(num_samples|thin) *= *(\d+)", text))
+    ragged = table.iloc[-1:, -1].isna().any() and not table.iloc[:-1, -1].isna().any()
+    if ragged or len(table) < int(asked.get("num_samples", 0)) // int(asked.get("thin", 1)):
+        raise InputError("it is cut short. Give a chain that has finished.")
     chains = [part for _, part in table.groupby("chain__")] if "chain__" in table else [table]
     if len(set(map(len, chains))) > 1:
         raise InputError("its chains differ in length. Give the finished chains of one run.")
@@ -150,5 +157,12 @@ def _as_variables(
                     f"the draws of {scalar_names(name, variable)[index]} are not finite, or take "
                     "too few values to judge fits by. Give a sound run, with more sig_figs."
                 )
+        # A simplex may be given in part.
+        support = "unit" if variable.support == "simplex" else variable.support
+        if not in_support(x[np.isfinite(x)], support):
+            raise InputError(
+                f"some draws of {scalar_names(name, variable)[index]} lie outside its support "
+                f"({variable.support}). Give the model's own variables, not unconstrained ones."
+            )
         flat[name][..., index] = x
     return labelled({k: x.reshape(*shape, *variables[k].shape) for k, x in flat.items()}, variables)

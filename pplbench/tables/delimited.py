@@ -98,8 +98,11 @@ def _in_double_quotes(text: str, delimiter: str) -> tuple[str, bool]:
     """Weka, SQL and Python write cells in single quotes. Any other apostrophe stays."""
     edge = re.escape(delimiter) + r"\n"
     pad = "" if delimiter == " " else " *"
+    # If the rows are even as they stand, two cells' apostrophes must not join them.
+    even = len({line.count(delimiter) for line in text.split("\n") if line}) == 1
+    ends = edge if even else r"\n"
     # A cell in double quotes matches too, so that nothing within it does.
-    double, single = r'"(?:[^"]|"")*+"', r"'((?:[^'\\\n]|''|\\.)*+)'"
+    double, single = r'"(?:[^"]|"")*+"', rf"'((?:[^'\\{ends}]|''|\\.)*+)'"
     cell = rf"(?<![^{edge}]){pad}(?:{double}|{single}{pad}(?![^{edge}]))"
 
     def requoted(found: re.Match[str]) -> str:

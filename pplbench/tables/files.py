@@ -1,12 +1,12 @@
 """Opens a table of any format. The content tells the format, never the file's name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pplbench.errors import InputError
 from pplbench.tables.delimited import read_delimited
-from pplbench.tables.grid import Columns, Wanted
+from pplbench.tables.grid import Columns
 from pplbench.tables.layout import find_table
 from pplbench.tables.opening import read_bytes
 
@@ -22,12 +22,14 @@ _OTHER_FORMATS = {
 }
 
 
-def read_columns(path: Path, options: Mapping[str, Any], wanted: Wanted) -> Columns:
+def read_columns(
+    path: Path, options: Mapping[str, Any], expected: Sequence[str], optional: Sequence[str]
+) -> Columns:
     raw = read_bytes(path)
     if raw.startswith(b"PK\3\4"):
         from pplbench.tables.workbook import read_workbook
 
-        return find_table(read_workbook(raw, options.get("sheet")), options, wanted)
+        return find_table(read_workbook(raw, options.get("sheet")), options, expected, optional)
     if raw.startswith(b"PAR1\x15") or (raw.startswith(b"PAR1") and raw.endswith(b"PAR1")):
         from pplbench.tables.parquet import read_parquet
 
@@ -35,4 +37,4 @@ def read_columns(path: Path, options: Mapping[str, Any], wanted: Wanted) -> Colu
     for start, kind in _OTHER_FORMATS.items():
         if raw.startswith(start):
             raise InputError(f"it is {kind}. Save the table as CSV, xlsx or Parquet.")
-    return find_table(read_delimited(raw, options), options, wanted)
+    return find_table(read_delimited(raw, options), options, expected, optional)

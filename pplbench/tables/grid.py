@@ -1,9 +1,8 @@
 """A file's cells as text: first as they lie in the file, then as named columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from types import EllipsisType
 
 import numpy as np
 import pyarrow as pa
@@ -38,10 +37,6 @@ class Columns:
     labels: int = 0
     """How many of the first columns only label the rows."""
     notes: list[str] = field(default_factory=list)
-
-
-Wanted = Sequence[str | EllipsisType]
-"""The names of the columns that will be used, with `...` for all the others."""
 
 
 class Grid:

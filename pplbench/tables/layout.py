@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from pplbench.errors import InputError
 from pplbench.tables import limits
-from pplbench.tables.grid import Columns, Grid, Wanted, is_filled, matches
+from pplbench.tables.grid import Columns, Grid, is_filled, matches
 from pplbench.tables.numerals import NUMBER
 from pplbench.tables.spelling import fold
 from pplbench.tables.wording import quote, row_list, setting
@@ -25,8 +25,9 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|average|mean):?")
 
 
-def find_table(grid: Grid, options: Mapping[str, Any], wanted: Wanted) -> Columns:
-    expected = [name for name in wanted if isinstance(name, str)]
+def find_table(
+    grid: Grid, options: Mapping[str, Any], expected: Sequence[str], optional: Sequence[str]
+) -> Columns:
     occupied = np.flatnonzero(grid.count_filled())
     if not len(occupied):
         raise InputError("it is empty. Export the table again.")
@@ -42,12 +43,7 @@ def find_table(grid: Grid, options: Mapping[str, Any], wanted: Wanted) -> Column
         notes.append(f"Left out the empty {row_list(empty + 1)}.")
 
     names = _header_names(grid, top, rows)
-    # Exports leave off an empty last cell, such as a gold label's. A lone short row may be a slip.
-    spare = ... not in wanted and fold(names[-1]) not in map(fold, expected)
-    short = rows[grid.lengths[rows] == len(names) - 1]
-    if optional := bool(grid.delimiter and spare and len(short) > 1):
-        notes.append(f"The last cell, {quote(names[-1])}, is left off in {row_list(short + 1)}.")
-    _check_widths(grid, rows, len(names), len(names) - optional)
+    _check_widths(grid, rows, len(names), len(names) - (fold(names[-1]) in map(fold, optional)))
     limits.check_size(cells=len(rows) * len(names))
     cells = list(grid.columns(len(names), rows))
 

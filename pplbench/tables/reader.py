@@ -38,17 +38,19 @@ def read_table(
     path: str | PathLike[str],
     source: Mapping[str, Any] | None = None,
     columns: Sequence[str | EllipsisType] = (...,),
+    optional: Sequence[str] = (),
 ) -> "Table":
     """Read a CSV, TSV, xlsx or Parquet file. `source` may hold the options of `table_schema`.
 
     `columns` names those that will be used, with `...` for all the others. The names tell the
     header from a title that is just as wide, and `"drop_missing": true` looks at those columns.
+    If the last column is among the `optional` ones, a row may leave its cell off altogether.
     Raises InputError, as the table's methods do, with the place, the cause and the remedy.
     """
     path, options = Path(path), source or {}
     names = [name for name in columns if isinstance(name, str)]
     with errors_about(path):
-        table = Table(path, read_columns(path, options, columns), options)
+        table = Table(path, read_columns(path, options, names, optional), options)
     needed = options.get("drop_missing") or []
     if needed is True:
         needed = table.columns if ... in columns else [name for name in names if name in table]

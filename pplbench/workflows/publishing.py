@@ -27,8 +27,8 @@ class Publisher:
         self._left: set[str] = set()
 
     def expect(self, planned: Sequence[Result]) -> None:
+        remove_outdated(self._store.path)
         if len(cases := by_case(planned)) > 1:
-            remove_outdated(self._store.path)
             self._palette, self._left = colours(planned), {result.fit for result in planned}
             for names in ([result.fit for result in case] for case in cases):
                 self._cases |= dict.fromkeys(names, names)
@@ -46,8 +46,6 @@ class Publisher:
             logger.info("A case's files were not written yet:", exc_info=True)
 
     def publish(self, results: Sequence[Result]) -> None:
-        if not self._cases:
-            remove_outdated(self._store.path)
         write_outputs(self._store, results, self._plan.spec, self._drafts)
         try:
             write_page(gather([self._store.path]), self._store.path / REPORT, self._drafts)
@@ -64,4 +62,5 @@ def publishing(plan: Plan, store: RunFolder) -> Iterator[Publisher]:
 
 def publish(plan: Plan, store: RunFolder, results: Sequence[Result]) -> None:
     """All at once."""
+    remove_outdated(store.path)
     Publisher(plan, store, Drafts()).publish(results)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from pplbench import InputError
+from pplbench import InputError, Variable
 from pplbench.plan.moments_file import read_moments
 from tests.plan.test_moments_file import SCHOOLS, TRUTH, model, normal
 
@@ -60,6 +60,9 @@ def test_chains_that_disagree_get_a_note(tmp_path):
     [
         ([stan_csv(0, method="variational")], "not exact"),
         ([stan_csv(0)[:-60]], "cut short"),
+        (["# num_samples = 2000\n" + stan_csv(0)], "cut short"),
+        ([stan_csv(0).replace("y_rep", "log_g__")], "not exact"),
+        ([stan_csv(0).replace("y_rep", "p_mu").replace("divergent__", "g_mu")], "diagnostic file"),
         ([stan_csv(0)] * 2, "copies"),
         ([stan_csv(0).replace("theta.3", "theta.4")], r"'theta\[4\]' is outside"),
         ([stan_csv(0), stan_csv(1).replace("y_rep", "z")], "other columns"),
@@ -72,3 +75,9 @@ def test_draws_that_cannot_judge_are_refused(tmp_path, texts, message):
         (tmp_path / f"{number}.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_moments({"path": tmp_path / "*.csv"}, model())
+
+
+def test_draws_outside_the_support_are_refused(tmp_path):
+    (tmp_path / "out.csv").write_text(stan_csv(0))
+    with pytest.raises(InputError, match="mu lie outside its support"):
+        read_moments({"path": tmp_path / "out.csv"}, {"mu": Variable(support="positive")})

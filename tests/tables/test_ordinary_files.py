@@ -36,11 +36,16 @@ def test_a_feature_that_never_varies_gets_a_note(design):
     ]
 
 
-def test_a_last_cell_may_be_left_off_only_if_it_is_not_used(design):
-    text = "x,y,remark\n1,0\n2,1,odd\n4,0\n"
-    assert design(text, features=["x"]).x.ravel().tolist() == [1, 2, 4]
+def test_apostrophes_join_no_two_cells(design):
+    text = "year,height,x,y\n'98,5',1.5,0\n1999,6,1.6,1\n'97,6',1.7,1\n"
+    assert design(text, features=["x"]).x.ravel().tolist() == [1.5, 1.6, 1.7]
+
+
+def test_a_last_cell_may_be_left_off_only_if_it_is_optional(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,y,remark\n1,0\n2,1,odd\n4,0\n")
+    assert read_table(path, optional=["Remark"]).numbers("x").tolist() == [1, 2, 4]
     with pytest.raises(InputError, match="row 2 has 2 cells"):
-        design(text)
+        read_table(path, columns=["x", "y"])
 
 
 CELLS = [

@@ -126,6 +126,7 @@ def test_an_interrupted_resume_ranks_no_outdated_row(spec, tmp_path, monkeypatch
         patch.setattr(Dispatcher, "run", interrupt)
         pplbench.run(spec, out)
     rows = pplbench.load(out).rows
+    assert not (out / "metrics.nc").exists()
     assert [row["label"] for row in rows if row["status"] == "stale"] == stale
     assert [row["label"] for row in rows if not row["rank"]] == stale
     assert ("stale" in cli("report", out).out) == bool(stale)

@@ -185,9 +185,9 @@ def test_real_sets_against_their_reference_figures(shared, name):
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t"])
 @pytest.mark.parametrize("short", [False, True])
-@pytest.mark.parametrize("truth", [{"column": "Check"}, "the same file"])
-def test_gold_labels_may_stand_beside_the_answers(tmp_path, delimiter, short, truth):
-    text = "item,labeler,label,check\n" + "".join(
+@pytest.mark.parametrize(("name", "truth"), [("check", {"column": "Check"}), ("Gold", "the file")])
+def test_gold_labels_may_stand_beside_the_answers(tmp_path, delimiter, short, name, truth):
+    text = f"item,labeler,label,{name}\n" + "".join(
         f"{item},{who},{'cat' if who == 'x' else 'dog'},{gold}\n"
         for item, gold in zip("abcde", ["", "dog", "", "", "cat"], strict=True)
         for who in "xy"
@@ -205,8 +205,13 @@ def test_gold_labels_may_stand_beside_the_answers(tmp_path, delimiter, short, tr
     [({"column": "label"}, "holds no gold"), (None, "not clear which of its columns")],
 )
 def test_the_answers_are_never_taken_for_gold(tmp_path, truth, message):
-    (path := tmp_path / "labels.csv").write_text("item,labeler,label\na,x,cat\nb,x,dog\n")
+    (path := tmp_path / "labels.csv").write_text("item,labeler,label,batch\na,x,0,1\nb,x,1,1\n")
     with pytest.raises(InputError, match=message):
         get_model("crowd_sourced_annotation").load(
             {"path": str(path), "truth": truth or str(path)}, 0
         )
+
+
+def test_an_experts_table_keeps_its_labels_beside_a_flag_called_gold(load):
+    _, problem = load(gold="item,labeler,label,gold\na,eve,cat,1\nc,eve,dog,1\n")
+    assert "in 'label'" in problem.notes[-1]
