@@ -55,5 +55,5 @@ class PlainColumns:
         values, missing, doubtful = (each.reshape(shape) for each in (values, missing, doubtful))
         plain = (np.isfinite(values) | missing).all(1) & ~missing.all(1)
         sure = np.asarray(pointed.reshape(shape).any(1))
-        found = map(Plain, values, missing.any(1), sure, doubtful.any(1) & ~sure)
+        found = map(Plain, values, np.asarray(missing.any(1)), sure, doubtful.any(1) & ~sure)
         return [each if good else None for each, good in zip(found, plain.tolist(), strict=True)]
