@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from distributed import Client, LocalCluster
-from overhead import ARGS, ITERATIONS, ROUNDS, TRIALS
+from overhead import ITERATIONS, ROUNDS, spec_for
 
 import pplbench
 
@@ -20,14 +20,7 @@ WITHIN = 0.10
 
 
 def ratio(ppl: str, client: Client, environment: dict[str, str], folder: Path) -> float:
-    spec = {
-        "model": {"class": "logistic_regression", "args": ARGS},
-        "iterations": ITERATIONS[ppl],
-        "trials": TRIALS,
-        "figures": {"generate_pll": False},
-        "ppls": [{"name": ppl, "inference": {"class": "nuts"}}],
-    }
-    (file := folder / "spec.json").write_text(json.dumps(spec))
+    (file := folder / "spec.json").write_text(json.dumps(spec_for(ppl)))
     local, dask = [], []
     for number in range(ROUNDS):
         here, there = (folder / f"{ppl}-{side}-{number}" for side in ("local", "dask"))

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -38,15 +39,18 @@ def main() -> int:
     return 0 if all(met) else 1
 
 
-def compare(ppl: str) -> bool:
-    spec = {
+def spec_for(ppl: str) -> dict[str, Any]:
+    return {
         "model": {"class": "logistic_regression", "args": ARGS},
         "iterations": ITERATIONS[ppl],
         "trials": TRIALS,
         "figures": {"generate_pll": False},
         "ppls": [{"name": ppl, "inference": {"class": "nuts"}}],
     }
-    plan = make_plan(spec)
+
+
+def compare(ppl: str) -> bool:
+    plan = make_plan(spec := spec_for(ppl))
     (case,), (entry,) = plan.cases, plan.cases[0].entries
     numbers = [entry.num_warmup, entry.num_draws, *(entry.trial_seed(0, n) for n in range(TRIALS))]
     ours, bare = [], []
