@@ -71,7 +71,8 @@ def iteration_times(trial: Trial, iterations: int, kind: Kind) -> tuple[np.ndarr
 
 def paid_in_gradients(trials: Sequence[Trial]) -> bool:
     """Not if a few of them only start off a sampler that goes by densities."""
-    densities = sum(trial.extras.get("density_calls") or 0 for trial in trials)
+    extras = (trial.extras for trial in trials if isinstance(trial.extras, dict))
+    densities = sum(each.get("density_calls") or 0 for each in extras)
     counts = [trial.gradients or 0 for trial in trials]
     return all(counts) and densities <= _MOST_DENSITIES * sum(counts)
 
