@@ -12,11 +12,11 @@ import tempfile
 from pathlib import Path
 
 from distributed import Client, LocalCluster
-from overhead import ITERATIONS, ROUNDS, spec_for
+from overhead import ITERATIONS, spec_for
 
 import pplbench
 
-WITHIN = 0.10
+WITHIN, ROUNDS = 0.10, 8
 
 
 def ratio(ppl: str, client: Client, environment: dict[str, str], folder: Path) -> float:
