@@ -65,8 +65,7 @@ class Architecture:
     @property
     def left_units(self) -> int:
         """Those of the root's left children. If they are all empty, one each is enough."""
-        empty = not any(self.graph.scopes[left] for left in self.graph.root_splits[:, 1])
-        return 1 if self.multivariate and empty else self.num_units
+        return 1 if self.multivariate and self.graph.is_unsplit else self.num_units
 
     @property
     def layer_cost(self) -> int:

@@ -72,6 +72,11 @@ class RegionGraph:
         return [slice(*pair) for pair in pairwise([*starts, len(self.splits)])]
 
     @cached_property
+    def is_unsplit(self) -> bool:
+        """Whether every left child of the root is empty, so that the root only mixes."""
+        return not any(self.scopes[left] for left in self.root_splits[:, 1])
+
+    @cached_property
     def replicas(self) -> NDArray:
         """Each region's tree; if trees share regions, they all count as one."""
         replica = np.zeros(len(self.scopes), int)

@@ -86,8 +86,7 @@ def _launch(
         "cache": writable_cache("compiled", slug(request.ppl)),
         "scratch": control / "scratch",
     }
-    for folder in folders.values():
-        folder.mkdir(parents=True, exist_ok=True)
+    folders["scratch"].mkdir()
     here = {"tools": runtime.tools} | {name: str(folder) for name, folder in folders.items()}
     infer_args = with_texts(request.settings["infer_args"], lambda t: request.paths.get(t, t))
     return Launch(

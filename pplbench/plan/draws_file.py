@@ -147,10 +147,11 @@ def _as_variables(
 ) -> xr.Dataset:
     """With NaN for any scalar that the file lacks."""
     shape = values.shape[:2]
-    flat = {k: np.full((*shape, variables[k].free.size), np.nan) for k in dict(places.values())}
+    free = {name: variables[name].free for name in dict(places.values())}
+    flat = {name: np.full((*shape, mask.size), np.nan) for name, mask in free.items()}
     for column, (name, index) in places.items():
         variable, x = variables[name], values[..., column]
-        if not (variable.discrete or variable.derived) and variable.free.flat[index]:
+        if not (variable.discrete or variable.derived) and free[name].flat[index]:
             steps = np.diff(np.unique(x))
             if not (np.isfinite(x).all() and len(steps) and steps.min() <= _COARSEST * x.std()):
                 raise InputError(

@@ -116,14 +116,15 @@ def fit_all(fitter: Fitter, only: Collection[str] | None = None) -> list[Result]
         for fit in plan.fits()
         if only is None or fit.entry.label in only or fitter.is_finished(fit)
     ]
-    names = [unscored(fit).fit for fit in fits]
+    planned = [unscored(fit) for fit in fits]
+    names = [result.fit for result in planned]
     by_name = dict(zip(names, fits, strict=True))
     for row in store.rows_under(plan.written, names):
         fitter.mark_if_stale(by_name[row.fit], row)
     suite = {"suite": plan.suite} if plan.suite else {}
     store.begin(plan.written, names, **describe_machine(), **executor.conditions, **suite)
     if fitter.publisher:
-        fitter.publisher.expect([unscored(fit) for fit in fits])
+        fitter.publisher.expect(planned)
     fitter.log.begin(len(fits), executor.conditions)
     try:
         for fit in fits:  # Now, so that no environment is built while fits are timed.

@@ -109,7 +109,7 @@ class Search:
         """As many as a fixed amount of work for each row allows, so that time follows the rows."""
         graph, k = self._graph(choice.structure, 1), choice.num_units
         gaps = np.square(np.isnan(self.rows[:_SEARCHED_ROWS]).sum(1)).mean()
-        pairs = k * any(graph.scopes[left] for left in graph.root_splits[:, 1])
+        pairs = 0 if graph.is_unsplit else k
         layers = (pairs + len(graph.inner_splits) * k * k) / 100
         work = k * (math.sqrt(graph.num_vars) * (1 + gaps / 10) + layers)
         affordable = max(min(round(1100 * share / work), round(_MOST_REPLICAS * share)), 1)
